@@ -1,0 +1,1 @@
+"""What an application imports to talk to a Headrace server."""

@@ -1,0 +1,1 @@
+"""Online learners, their features and their metrics."""

@@ -1,0 +1,1 @@
+"""The Headrace server: logs, the fold over them, HTTP and the command line."""
