@@ -1,0 +1,1 @@
+"""From an event to scaled numbers: reading, naming, scaling."""

@@ -1,0 +1,61 @@
+"""Events as flat arrays: the form in which kernels take them.
+
+A feature's name starts with a mark that says how it is scaled, and ends with a NUL.
+An empty name ends the event. There is one float64 value for each name; NaN is missing.
+"""
+
+import struct
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.compiled import Floats, Ints, Slots
+
+NUMBER = "#"
+"""The mark of a feature that is rescaled."""
+PLAIN = "="
+"""The mark of a feature that is used as it is: a boolean, a category or a word."""
+END = "\0"
+ONE = struct.pack("d", 1.0)
+
+Features = tuple[str, bytes]
+"""Part of one event: names and packed values."""
+NOTHING: Features = ("", b"")
+
+
+def number(name: str, value: float) -> Features:
+    return f"{NUMBER}{name}{END}", struct.pack("d", value)
+
+
+def joined(parts: Iterable[Features]) -> Features:
+    names, values = zip(NOTHING, *parts, strict=True)
+    return "".join(names), b"".join(values)
+
+
+def listed(features: Features) -> list[tuple[str, float]]:
+    """Each marked name with its value, leaving out what is missing."""
+    names, values = features
+    pairs = zip(names.split(END), np.frombuffer(values).tolist(), strict=False)
+    return [(name, value) for name, value in pairs if value == value]
+
+
+class Block(NamedTuple):
+    """Events whose features go by name. It depends on no model's state."""
+
+    names: bytes
+    values: bytes
+    events: int
+
+    @classmethod
+    def of(cls, events: list[Features]) -> "Block":
+        names, values = zip(*events, NOTHING, strict=True)
+        return cls(END.join(names).encode(), b"".join(values), len(events))
+
+
+class Rows(NamedTuple):
+    """Events whose features go by slot in one vocabulary. Row r is `starts[r]:starts[r + 1]`."""
+
+    starts: Ints
+    slots: Slots
+    values: Floats

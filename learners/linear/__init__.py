@@ -1,0 +1,1 @@
+"""Learners whose score is a weighted sum of the features."""

@@ -1,0 +1,1 @@
+"""Prequential metrics: each event is scored as it was predicted, before it is learned."""

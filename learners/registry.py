@@ -1,0 +1,36 @@
+"""Every learner that a spec can name. A new one needs a line here and nothing else."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Union
+
+from pydantic import BeforeValidator, Field
+
+from learners.contract import LearnerSpec
+from learners.labels import Task
+from learners.linear.specs import LinearSpec, LogisticSpec, PerceptronSpec, SvmSpec
+
+SPECS: tuple[type[LearnerSpec], ...] = (
+    LogisticSpec,
+    LinearSpec,
+    PerceptronSpec,
+    SvmSpec,
+)
+
+KINDS = {spec.model_fields["kind"].default: spec for spec in SPECS}
+
+
+def default_kind(task: Task) -> str:
+    return "linear" if task == "regression" else "logistic"
+
+
+def _spelled_out(learner: Any) -> Any:
+    return {"kind": learner} if isinstance(learner, str) else learner
+
+
+if TYPE_CHECKING:
+    AnyLearner = LearnerSpec
+else:
+    AnyLearner = Annotated[
+        Annotated[Union[SPECS], Field(discriminator="kind")],  # noqa: UP007
+        BeforeValidator(_spelled_out),
+    ]
+    """A learner's spec, or just its kind."""
