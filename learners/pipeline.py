@@ -1,6 +1,6 @@
 """A scaler and a learner, walked through events in order: predict, then update."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,7 +64,7 @@ class Pipeline:
             self.learner.load(self.learner.save() | {"outputs": len(spec.classes)})
         self._parts = vocabulary, self.scaler, self.learner
         self._outputs = max(self.learner.outputs, 1)
-        self.reserve(self._outputs)
+        self._make_room(1, 0, self._outputs)
 
     def reserve(self, outputs: int) -> None:
         """Catch up with the vocabulary and the classes."""
@@ -74,7 +74,8 @@ class Pipeline:
     def run(self, rows: Rows, steps: Steps, served: Served) -> None:
         """Take the steps. Predictions go into `served`, where late labels also find theirs."""
         self._outputs = served.outputs.shape[1]
-        _run(self.vocabulary, self.scaler, self.learner, *rows, *steps, *served)
+        arrays: tuple[Any, ...] = (*rows, *steps, *served)
+        _run(*self._parts, *arrays)
 
     def predict(self, block: Block) -> Matrix:
         """Outputs for each event. Nothing changes."""

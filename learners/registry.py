@@ -1,8 +1,9 @@
 """Every learner that a spec can name. A new one needs a line here and nothing else."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, Union
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, TypeAdapter
 
 from learners.contract import LearnerSpec
 from learners.labels import Task
@@ -34,3 +35,5 @@ else:
         BeforeValidator(_spelled_out),
     ]
     """A learner's spec, or just its kind."""
+
+parse_learner: Callable[[Any], LearnerSpec] = TypeAdapter(AnyLearner).validate_python

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.compiled import Floats, Ints, Slots
+from learners.compiled import Floats, Ints, Slots, kernel
 
 NUMBER = "#"
 """The mark of a feature that is rescaled."""
@@ -59,3 +59,20 @@ class Rows(NamedTuple):
     starts: Ints
     slots: Slots
     values: Floats
+
+    def take(self, chosen: Ints) -> "Rows":
+        return Rows(*_take(*self, chosen))
+
+
+@kernel
+def _take(starts: Ints, slots: Slots, values: Floats, chosen: Ints) -> tuple[Ints, Slots, Floats]:
+    ends = np.zeros(len(chosen) + 1, np.int64)
+    for r in range(len(chosen)):
+        ends[r + 1] = ends[r] + starts[chosen[r] + 1] - starts[chosen[r]]
+    taken_slots, taken_values = np.empty(ends[-1], np.int32), np.empty(ends[-1], np.float64)
+    for r in range(len(chosen)):
+        start = starts[chosen[r]]
+        for i in range(ends[r + 1] - ends[r]):
+            taken_slots[ends[r] + i] = slots[start + i]
+            taken_values[ends[r] + i] = values[start + i]
+    return ends, taken_slots, taken_values

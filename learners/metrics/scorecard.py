@@ -23,7 +23,7 @@ class Scorecard:
         self._labels = labels
         self._regression = labels.task == "regression"
         self._multiclass = labels.task == "multiclass"
-        self._probabilistic = probabilistic
+        self.probabilistic = probabilistic
         self._ranks = curves and not self._regression
         self._window_bytes = window * COLUMNS * 8
         self._window = bytearray()
@@ -37,7 +37,7 @@ class Scorecard:
     ) -> Matrix:
         """Score each label against its row of `outputs`, and return the outcomes."""
         outcomes = judge(
-            outputs, rows, labels, weights, self._regression, self._multiclass, self._probabilistic
+            outputs, rows, labels, weights, self._regression, self._multiclass, self.probabilistic
         )
         self._add(outcomes, now)
         return outcomes
@@ -59,7 +59,7 @@ class Scorecard:
         return {
             span: {
                 "roc": None if self._multiclass else ranking.roc(),
-                "calibration": ranking.calibration() if self._probabilistic else None,
+                "calibration": ranking.calibration() if self.probabilistic else None,
             }
             for span, ranking in (
                 ("lifetime", self._ranking),
@@ -118,5 +118,5 @@ class Scorecard:
     def _metrics(self, tally: Tally, ranking: Ranking) -> dict[str, Any]:
         if self._regression:
             return tally.regression_metrics()
-        metrics = tally.class_metrics(self._labels.names, not self._multiclass, self._probabilistic)
+        metrics = tally.class_metrics(self._labels.names, not self._multiclass, self.probabilistic)
         return {"auc": None if self._multiclass else ranking.auc(), **metrics}
