@@ -6,10 +6,13 @@ from learners.compiled import Floats, State, grown, inner, kernel
 
 FENCE = 6.0
 """Standard deviations from the mean beyond which a value counts as if it lay on the fence."""
+TARGET_FENCE = 30.0
+"""A target's fence is wider: a sale in one event of 500 is what the model is there to predict."""
 _MEMORY = 10_000.0
 _SURPRISE_MEMORY = 16.0
-_EPOCH = 512
-_COLLAPSE = 100.0
+_FIRST_EPOCH, _EPOCH = 8.0, 256.0
+_COLLAPSE = 4.0
+_BACK_OFF = 4.0
 
 
 class Moments(State):
@@ -22,8 +25,10 @@ class Moments(State):
     high: Floats
     surprise: Floats
     """The recent share of values beyond the fence."""
-    peak: Floats
-    """The largest magnitude in this epoch."""
+    epoch_left: Floats
+    epoch_low: Floats
+    epoch_high: Floats
+    restarts: Floats
 
     @kernel
     def reserve(self, size: int) -> None:
@@ -35,7 +40,10 @@ class Moments(State):
             self.low = grown(self.low, size)
             self.high = grown(self.high, size)
             self.surprise = grown(self.surprise, size)
-            self.peak = grown(self.peak, size)
+            self.epoch_left = grown(self.epoch_left, size)
+            self.epoch_low = grown(self.epoch_low, size)
+            self.epoch_high = grown(self.epoch_high, size)
+            self.restarts = grown(self.restarts, size)
 
     @inner
     def add(self, i: int, value: float) -> None:
@@ -45,16 +53,24 @@ class Moments(State):
 
     @inner
     def add_robustly(self, i: int, value: float) -> None:
+        self.add_fenced(i, value, FENCE)
+
+    @inner
+    def add_target(self, i: int, value: float) -> None:
+        self.add_fenced(i, value, TARGET_FENCE)
+
+    @inner
+    def add_fenced(self, i: int, value: float, fence: float) -> None:
         """An update that no single value can dominate, and that follows a lasting change.
 
         The lowest and highest values so far are held out of the mean and variance, so that even
         a wild first value does no harm. Other values are pulled in to the fence.
         """
-        self.peak[i] = max(self.peak[i], abs(value))
-        if int(self.seen[i]) % _EPOCH == _EPOCH - 1:
-            if 0 < _COLLAPSE * self.peak[i] < math.sqrt(self.mean[i] ** 2 + self.variance[i]):
-                self.seen[i] = self.count[i] = self.variance[i] = 0.0
-            self.peak[i] = 0.0
+        if self.epoch_left[i] <= 0:
+            self.begin_epoch(i, value)
+        self.epoch_left[i] -= 1
+        self.epoch_low[i] = min(self.epoch_low[i], value)
+        self.epoch_high[i] = max(self.epoch_high[i], value)
 
         released = min(max(value, self.low[i]), self.high[i])
         self.widen(i, value)
@@ -62,7 +78,7 @@ class Moments(State):
             self.mean[i] = (self.low[i] + self.high[i]) / 2
             return
 
-        reach = FENCE * FENCE * self.variance[i]
+        reach = fence * fence * self.variance[i]
         beyond = 0 < reach < (released - self.mean[i]) ** 2
         self.surprise[i] += (beyond - self.surprise[i]) / _SURPRISE_MEMORY
         if beyond:
@@ -70,6 +86,20 @@ class Moments(State):
         # When most recent values lie beyond the fence, the past no longer says much.
         self.count[i] = min(self.count[i], 4.0 if self.surprise[i] > 0.5 else _MEMORY)
         self.absorb(i, released)
+
+    @inner
+    def begin_epoch(self, i: int, value: float) -> None:
+        """Start afresh if the epoch that ends spanned a small part of one standard deviation.
+
+        Then the variance comes from outliers or from a scale that has gone. Each restart makes
+        the epochs longer, so a number that only varies slowly or rarely is soon left alone.
+        """
+        if 0 < _COLLAPSE * (self.epoch_high[i] - self.epoch_low[i]) < math.sqrt(self.variance[i]):
+            self.seen[i] = self.count[i] = self.variance[i] = 0.0
+            self.restarts[i] += 1
+        length = min(max(self.seen[i], _FIRST_EPOCH), _EPOCH)
+        self.epoch_left[i] = length * _BACK_OFF ** self.restarts[i]
+        self.epoch_low[i] = self.epoch_high[i] = value
 
     @inner
     def spread(self, i: int) -> float:

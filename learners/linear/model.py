@@ -49,7 +49,7 @@ class Linear(Learner):
     @inner
     def learn(self, row: Row, label: float, weight: float, notes: Matrix32) -> None:
         if self.standardises_target:
-            self.target.add_robustly(0, label)
+            self.target.add_target(0, label)
             spread = self.target.spread(0)
             label = (label - self.target.mean[0]) / spread if spread > 0 else 0.0
         gradient = self.gradient[: self.outputs]

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from learners.contract import LearnerSpec, task_fields
-from learners.features.moments import FENCE
+from learners.features.moments import TARGET_FENCE
 from learners.features.spec import FeatureSpec
 from learners.labels import Task
 from learners.linear.losses import Loss
@@ -96,7 +96,7 @@ class LinearSpec(GradientSpec):
 
     def build(self, task: Task, features: FeatureSpec) -> Linear:
         standardises = self.standardises_target(features)
-        cap = FENCE if standardises else _LARGEST_GRADIENT
+        cap = TARGET_FENCE if standardises else _LARGEST_GRADIENT
         return self._build(
             task,
             Loss.ABSOLUTE if self.loss == "absolute" else Loss.HUBER,
