@@ -12,7 +12,7 @@ from learners.features.reader import Reader
 from learners.labels import Labels
 from learners.pipeline import Pipeline
 
-_MAX_WORK = 2_000_000
+_MAX_WORK_BYTES = 40_000_000
 
 
 def weights(pipeline: Pipeline, labels: Labels, offset: int, limit: int) -> dict[str, Any] | None:
@@ -43,15 +43,16 @@ def weights(pipeline: Pipeline, labels: Labels, offset: int, limit: int) -> dict
 def explain(pipeline: Pipeline, reader: Reader, labels: Labels, x: Mapping[Any, Any]) -> Any:
     """How each field was read, and how far the prediction moves when that field is left out.
 
-    For a linear learner that is exactly the field's term in the sum. It is measured in the
-    target's unit, in the log odds of the positive (multiclass: the predicted) class, or in the
-    score of a learner without probabilities.
+    For a linear learner with one output that is the field's term in the sum. It is measured in
+    the target's unit, in the log odds of the positive (multiclass: the predicted) class, or in
+    the score of a learner without probabilities.
     """
     reader.read(x)
     fields = {str(key): reader.read_object({key: value}) for key, value in x.items()}
     fields |= {" * ".join(cross): reader.read_cross(x, cross) for cross in reader.spec.crosses}
     parts = list(fields.values())
-    if len(parts) * sum(len(values) // 8 for _, values in parts) > _MAX_WORK:
+    size = sum(len(names) + max(len(values), 8) for names, values in parts)
+    if len(parts) * size > _MAX_WORK_BYTES:
         raise BadEvent("x: too large to explain; leave some fields out")
     events = [joined(parts[:i] + parts[i + 1 :]) for i in range(len(parts))]
     *without, whole = _scores(

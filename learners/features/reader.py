@@ -3,7 +3,8 @@
 import itertools
 import math
 import struct
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from typing import Any
@@ -20,6 +21,7 @@ from learners.labels import class_name
 MAX_FEATURES = 20_000
 MAX_NESTING = 32
 _MAX_REMEMBERED_FIELDS = 50_000
+_LARGEST_FLOAT = sys.float_info.max
 
 _TRANSFORMS: dict[str | None, Callable[[float], float]] = {
     None: float,
@@ -35,16 +37,18 @@ class Reader:
         self._ignored = frozenset(spec.ignore)
         self._special = frozenset([*spec.types, *spec.transforms, *spec.ordered])
         self._ranks = {
-            path: {class_name(level): rank for rank, level in enumerate(levels)}
+            path: {_level(path, level): rank for rank, level in enumerate(levels)}
             for path, levels in spec.ordered.items()
         }
         self._layouts: dict[tuple[Any, ...], Layout] = {}
         self._remembered_fields = 0
 
     def read(self, x: Mapping[Any, Any]) -> Features:
+        if type(x) is not dict and not isinstance(x, Mapping):
+            raise BadEvent(f"x: {quoted(x)} is not an object; send fields by name")
         features = self.read_object(x)
         if self.spec.crosses:
-            features = joined([features, *(self.read_cross(x, c) for c in self.spec.crosses)])
+            features = _gathered(features, (self.read_cross(x, c) for c in self.spec.crosses))
         if len(features[1]) > 8 * MAX_FEATURES:
             _check_count(len(features[1]) // 8)
         return features
@@ -86,8 +90,8 @@ class Reader:
                 one_by_one = layout.strings + one_by_one
         if not one_by_one:
             return names, packed
-        rest = [self.read_field(layout.paths[i], values[i], depth) for i in one_by_one]
-        return joined([(names, packed), *rest])
+        rest = (self.read_field(layout.paths[i], values[i], depth) for i in one_by_one)
+        return _gathered((names, packed), rest)
 
     def read_field(self, path: str, value: Any, depth: int = 1) -> Features:
         if isinstance(value, str):
@@ -118,26 +122,26 @@ class Reader:
         for product in itertools.product(*factors):
             mark = NUMBER if any(name[0] == NUMBER for name, _ in product) else PLAIN
             names.append(mark + " * ".join(name[1:200] for name, _ in product) + END)
-            values.append(math.prod(value for _, value in product))
+            value = math.prod(value for _, value in product)
+            values.append(min(max(value, -_LARGEST_FLOAT), _LARGEST_FLOAT))
         return "".join(names), struct.pack(f"{len(values)}d", *values)
 
     def _read_nested(self, path: str, fields: dict[Any, Any], depth: int) -> Features:
         if depth >= MAX_NESTING:
             raise BadEvent(f"x.{path}: nested more than {MAX_NESTING} deep; flatten it")
-        features = self.read_object(fields, f"{path}.", depth + 1)
-        _check_count(len(features[1]) // 8)
-        return features
+        return self.read_object(fields, f"{path}.", depth + 1)
 
     def _read_array(self, path: str, items: list[Any], depth: int) -> Features:
         """Strings are members of a set; anything else goes by its position."""
         _check_count(len(items))
         kind = self.spec.types.get(path)
-        if kind == "text":
-            return self.read_field(path, " ".join(map(str, filter(None, items))))
-        members = (str, int, float) if kind == "category" else str
-        names = {class_name(item) for item in items if isinstance(item, members)} - {""}
+        members = (str, int, float) if kind in ("category", "text") else str
+        names = sorted({_level(path, item) for item in items if isinstance(item, members)} - {""})
         rest = {i: item for i, item in enumerate(items) if not isinstance(item, members)}
-        found = strings.indicators(f"{path}=", sorted(map(strings.printable, names)))
+        if kind == "text":
+            found = _read_words(path, " ".join(names))
+        else:
+            found = strings.indicators(f"{path}=", names)
         return joined([found, self._read_nested(path, rest, depth)]) if rest else found
 
     def _read_string(self, path: str, text: str) -> Features:
@@ -154,16 +158,14 @@ class Reader:
     def _read_as_told(self, path: str, value: str | float) -> Features:
         """Read a field that the spec names."""
         if path in self._ranks:
-            if (rank := self._ranks[path].get(class_name(value))) is None:
+            if (rank := self._ranks[path].get(_level(path, value))) is None:
                 raise BadEvent(f"x.{path}: {quoted(value)} is not a level in features.ordered")
             return self._read_number(path, rank)
         kind = self.spec.types.get(path, "number")
         if kind == "category":
-            if isinstance(value, float):
-                _finite(path, value)
-            return strings.indicators(f"{path}=", [strings.printable(class_name(value))])
+            return strings.indicators(f"{path}=", [_level(path, value)])
         if kind == "text":
-            return _read_words(path, str(value))
+            return _read_words(path, _level(path, value))
         try:
             if kind == "number":
                 return self._read_number(path, float(value))
@@ -176,6 +178,23 @@ class Reader:
         raise BadEvent(f"x.{path}: the spec wants {wanted} here, not {quoted(value)}")
 
 
+def _gathered(first: Features, rest: Iterable[Features]) -> Features:
+    """All the parts together. Reading stops as soon as they pass the limit."""
+    parts, size = [first], len(first[1])
+    for part in rest:
+        parts.append(part)
+        if (size := size + len(part[1])) > 8 * MAX_FEATURES:
+            _check_count(size // 8)
+    return joined(parts)
+
+
+def _level(path: str, value: str | float) -> str:
+    """A value as the name of a category; empty if it is missing."""
+    if isinstance(value, str):
+        return strings.printable(value)
+    return class_name(_finite(path, value)) if value == value else ""
+
+
 def _read_words(path: str, text: str) -> Features:
     words = strings.words(text)
     _check_count(len(words))
@@ -183,7 +202,7 @@ def _read_words(path: str, text: str) -> Features:
 
 
 def _finite(path: str, value: float) -> float:
-    if abs(value) > 1.7976931348623157e308:
+    if abs(value) > _LARGEST_FLOAT:
         raise BadEvent(f"x.{path}: is infinite; send a finite number, or null if it is missing")
     return value
 
@@ -195,24 +214,28 @@ def _check_count(features: int) -> None:
 
 def _at(x: Any, path: str) -> Any:
     """The value at a dotted path, or None. Keys may have dots of their own."""
+    if isinstance(x, list):
+        x = {str(position): item for position, item in enumerate(x)}
     if not isinstance(x, Mapping):
         return None
-    if path in x or "." not in path:
-        return x.get(path)
-    head, rest = path.split(".", 1)
-    return _at(x.get(head), rest)
+    if path in x:
+        return x[path]
+    for dot in (i for i, letter in enumerate(path) if letter == "."):
+        if (value := _at(x.get(path[:dot]), path[dot + 1 :])) is not None:
+            return value
+    return None
 
 
 def _as_json(path: str, value: Any) -> Any:
     """A Python value as it would arrive in JSON."""
     if isinstance(value, np.datetime64):
-        return str(value)
+        return None if np.isnat(value) else str(value)
+    if isinstance(value, Decimal | int | float | np.floating):
+        return float(value)
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     if isinstance(value, date | time):
         return value.isoformat()
-    if isinstance(value, Decimal | int | float):
-        return float(value)
     if isinstance(value, tuple | set | frozenset):
         return list(value)
     if isinstance(value, Mapping):

@@ -59,8 +59,10 @@ def is_prose(text: str) -> bool:
 
 
 def printable(text: str) -> str:
-    """Text fit for a feature's name, in which a NUL would end the name."""
-    return unicodedata.normalize("NFC", text).replace(END, "\N{SYMBOL FOR NULL}")
+    """Text fit for a feature's name, which is UTF-8 and which a NUL would end."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).encode(errors="replace").decode()
+    return text.replace(END, "\N{SYMBOL FOR NULL}")
 
 
 def indicators(prefix: str, names: list[str]) -> Features:
