@@ -8,6 +8,13 @@ from learners.features.spec import FeatureSpec, Spec
 from learners.labels import Task
 
 
+class Pickled(bytes):
+    """Saved state that runs code when it is loaded.
+
+    Make one only from bytes known to be this program's own: `load` opens nothing else.
+    """
+
+
 class Learner(State):
     """Gives `outputs` numbers for a row.
 
@@ -43,6 +50,10 @@ class Learner(State):
         """Each slot's weight for each output, if the learner is linear in the scaled features."""
         return None
 
+    def margin(self, row: Row) -> float | None:
+        """Half the width of a 95% predictive interval, if the spec says that it `has_interval`."""
+        return None
+
 
 class LearnerSpec(Spec):
     kind: str = ""
@@ -53,6 +64,12 @@ class LearnerSpec(Spec):
     notes: ClassVar[int] = 0
     uses_recent_labels: ClassVar[bool] = False
     """If so, a logged prediction's first note is what an unlogged one would have given."""
+    has_interval: ClassVar[bool] = False
+    hosted: ClassVar[bool] = False
+    """If so, the learner is plain Python, and what it saves holds `Pickled` bytes."""
+
+    def prepare(self) -> None:
+        """Do the slow imports that `build` would do. Any thread may call it."""
 
     def build(self, task: Task, features: FeatureSpec) -> Learner:
         raise NotImplementedError

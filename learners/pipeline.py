@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from learners.compiled import Bytes, Floats, Ints, Matrix, Saved, Slots, inner, kernel
 from learners.contract import Learner, LearnerSpec
 from learners.features.block import Block, Rows
-from learners.features.scaler import Row, Scaler
+from learners.features.scaler import Scaler
 from learners.features.vocabulary import Vocabulary
 from learners.spec import LearningSpec
 
@@ -63,6 +63,9 @@ class Pipeline:
         if spec.task == "multiclass" and spec.classes:
             self.learner.load(self.learner.save() | {"outputs": len(spec.classes)})
         self._parts = vocabulary, self.scaler, self.learner
+        self._run, self._reserve = (
+            driver.py_func if learner.hosted else driver for driver in _DRIVERS
+        )
         self._outputs = max(self.learner.outputs, 1)
         self._make_room(1, 0, self._outputs)
 
@@ -74,17 +77,25 @@ class Pipeline:
     def run(self, rows: Rows, steps: Steps, served: Served) -> None:
         """Take the steps. Predictions go into `served`, where late labels also find theirs."""
         self._outputs = served.outputs.shape[1]
-        arrays: tuple[Any, ...] = (*rows, *steps, *served)
-        _run(*self._parts, *arrays)
+        self._run(*self._parts, *rows, *steps, *served)
 
     def predict(self, block: Block) -> Matrix:
         """Outputs for each event. Nothing changes."""
-        return _run_block(*self._parts, *block, PEEK, 0.0, 0.0, self._outputs, self.notes)
+        return self._act(block, PEEK, 0.0, 0.0)
+
+    def interval(self, block: Block, prediction: float) -> list[float] | None:
+        """Where one event's target lies 95 times in 100, if the learner can say."""
+        if not self.spec.has_interval:
+            return None
+        _, slots, values = self.vocabulary.locate(*block, np.zeros(1, np.uint8))
+        row = self.scaler.reserve(self.vocabulary.size, self.vocabulary.numbers, len(slots))
+        self.scaler.fill(self.vocabulary, slots, values, False)
+        margin = self.learner.margin(row)
+        return None if margin is None else [prediction - margin, prediction + margin]
 
     def learn_one(self, block: Block, label: float, weight: float, outputs: int) -> None:
         self._outputs = outputs
-        action = SERVE | LEARN if self.notes else LEARN
-        _run_block(*self._parts, *block, action, label, weight, outputs, self.notes)
+        self._act(block, SERVE | LEARN if self.notes else LEARN, label, weight)
 
     def learn(self, block: Block, labels: Floats, weights: Floats, outputs: int) -> Matrix:
         """Predict and then learn each event, and return those predictions."""
@@ -116,15 +127,22 @@ class Pipeline:
         self.reserve(outputs)
 
     def _make_room(self, features: int, numbers: int, outputs: int) -> None:
-        _reserve(self.scaler, self.learner, features, numbers, outputs, 0)
+        self._reserve(self.scaler, self.learner, features, numbers, outputs)
+
+    def _act(self, block: Block, action: int, label: float, weight: float) -> Matrix:
+        task = *block, action, label, weight, self._outputs, self.notes
+        if not self.spec.hosted:
+            return _run_block(*self._parts, task)
+        arrays = _lay_out(self.vocabulary, *task)
+        self._run(*self._parts, *arrays)
+        outputs: Matrix = arrays[-2]
+        return outputs
 
 
 @kernel
-def _reserve(
-    scaler: Scaler, learner: Learner, features: int, numbers: int, outputs: int, longest: int
-) -> Row:
+def _reserve(scaler: Scaler, learner: Learner, features: int, numbers: int, outputs: int) -> None:
     learner.reserve(features, numbers, outputs)
-    return scaler.reserve(features, numbers, longest)
+    scaler.reserve(features, numbers, 0)
 
 
 @kernel
@@ -142,8 +160,8 @@ def _run(
     outputs: Matrix,
     notes: Notes,
 ) -> None:
-    width = outputs.shape[1]
-    row = _reserve(scaler, learner, vocabulary.size, vocabulary.numbers, width, _longest(starts))
+    learner.reserve(vocabulary.size, vocabulary.numbers, outputs.shape[1])
+    row = scaler.reserve(vocabulary.size, vocabulary.numbers, _longest(starts))
     for step in range(len(actions)):
         r = rows[step]
         start, end = starts[r], starts[r + 1]
@@ -159,11 +177,22 @@ def _run(
             learner.learn(row, labels[step], weights[step], notes[r])
 
 
+_DRIVERS: tuple[Any, Any] = _run, _reserve
+"""A hosted learner is driven by the same code, not compiled."""
+
+
 @kernel
-def _run_block(
+def _run_block(vocabulary: Vocabulary, scaler: Scaler, learner: Learner, task: Any) -> Matrix:
+    """A single event is quicker with its arrays made in here."""
+    arrays = _lay_out(vocabulary, *task)
+    _run(vocabulary, scaler, learner, *arrays)
+    outputs: Matrix = arrays[-2]
+    return outputs
+
+
+@kernel
+def _lay_out(
     vocabulary: Vocabulary,
-    scaler: Scaler,
-    learner: Learner,
     names: bytes,
     values: bytes,
     events: int,
@@ -172,28 +201,14 @@ def _run_block(
     weight: float,
     width: int,
     note_rows: int,
-) -> Matrix:
-    """One action on every event. A single event is quicker with its arrays made in here."""
+) -> tuple[Any, ...]:
+    """The arrays with which `_run` takes one action on every event."""
     actions, adding = np.full(events, action, np.uint8), np.full(events, action != PEEK, np.uint8)
     starts, slots, kept = vocabulary.locate(names, values, events, adding)
     rows, labels, weights = np.arange(events), np.full(events, label), np.full(events, weight)
     outputs = np.full((events, width), np.nan)
     notes = np.zeros((events, note_rows, width), np.float32)
-    _run(
-        vocabulary,
-        scaler,
-        learner,
-        starts,
-        slots,
-        kept,
-        actions,
-        rows,
-        labels,
-        weights,
-        outputs,
-        notes,
-    )
-    return outputs
+    return starts, slots, kept, actions, rows, labels, weights, outputs, notes
 
 
 @inner

@@ -6,14 +6,23 @@ from typing import TYPE_CHECKING, Annotated, Any, Union
 from pydantic import BeforeValidator, Field, TypeAdapter
 
 from learners.contract import LearnerSpec
+from learners.hosted.specs import AdaBoostSpec, ForestSpec, KnnSpec, NaiveBayesSpec, TreeSpec
 from learners.labels import Task
 from learners.linear.specs import LinearSpec, LogisticSpec, PerceptronSpec, SvmSpec
+from learners.quadratic.specs import LdaSpec, LeastSquaresSpec
 
 SPECS: tuple[type[LearnerSpec], ...] = (
     LogisticSpec,
     LinearSpec,
     PerceptronSpec,
     SvmSpec,
+    LeastSquaresSpec,
+    LdaSpec,
+    NaiveBayesSpec,
+    TreeSpec,
+    ForestSpec,
+    AdaBoostSpec,
+    KnnSpec,
 )
 
 KINDS = {spec.model_fields["kind"].default: spec for spec in SPECS}

@@ -8,6 +8,7 @@ from learners.features.moments import Moments
 from learners.features.scaler import Row
 from learners.features.vocabulary import INTERCEPT
 from learners.linear.base_rate import BaseRate
+from learners.linear.fourier import Fourier
 from learners.linear.losses import (
     Loss,
     huber_gradient,
@@ -24,6 +25,7 @@ class Linear(Learner):
     """The margin of the hinge, or the delta of the Huber loss."""
     standardises_target: Setting[bool]
     uses_base_rate: Setting[bool]
+    fourier: Fourier
     weights: Weights
     target: Moments
     base_rate: BaseRate
@@ -31,7 +33,7 @@ class Linear(Learner):
 
     @kernel
     def reserve(self, features: int, numbers: int, outputs: int) -> None:
-        self.weights.reserve(features, outputs)
+        self.weights.reserve(self.fourier.reserve(features), outputs)
         self.target.reserve(int(self.standardises_target))
         self.base_rate.reserve(outputs)
         self.gradient = grown(self.gradient, outputs)
@@ -39,7 +41,7 @@ class Linear(Learner):
     @inner
     def predict(self, row: Row, out: Floats, notes: Matrix32, logged: bool) -> None:
         scores = out[: self.outputs]
-        self.weights.score(row, scores, self.weights.average)
+        self.weights.score(self.fourier.mapped(row, False), scores, self.weights.average)
         if self.loss == Loss.LOG:
             self.base_rate.shift(scores, self.multiclass)
             to_probabilities(scores, self.multiclass)
@@ -52,6 +54,7 @@ class Linear(Learner):
             self.target.add_target(0, label)
             spread = self.target.spread(0)
             label = (label - self.target.mean[0]) / spread if spread > 0 else 0.0
+        row = self.fourier.mapped(row, True)
         gradient = self.gradient[: self.outputs]
         self.weights.score(row, gradient, False)
         curvature = 1.0
@@ -70,7 +73,9 @@ class Linear(Learner):
             gradient[k] *= weight
         self.weights.step(row, gradient, curvature * weight)
 
-    def coefficients(self) -> Matrix:
+    def coefficients(self) -> Matrix | None:
+        if self.fourier.frequencies:
+            return None
         table = self.weights.table()[:, : self.outputs].copy()
         if self.standardises_target:
             table *= self.target.spread(0)

@@ -8,6 +8,7 @@ from learners.contract import LearnerSpec, task_fields
 from learners.features.moments import TARGET_FENCE
 from learners.features.spec import FeatureSpec
 from learners.labels import Task
+from learners.linear.fourier import Fourier
 from learners.linear.losses import Loss
 from learners.linear.model import Linear
 from learners.linear.weights import Optimizer, Weights
@@ -16,14 +17,34 @@ OptimizerName = Literal["adaptive", "sgd", "adagrad", "ftrl"]
 
 _DEFAULT_RATES = {"adaptive": 0.2, "sgd": 0.01, "adagrad": 0.1, "ftrl": 0.1}
 _LARGEST_GRADIENT = 1e12
+# Fourier features are small: together they have length 1.
+_KERNEL_GAIN = 10
+
+
+def _default_rate(fields: dict[str, Any]) -> float:
+    return _DEFAULT_RATES[fields["optimizer"]] * (_KERNEL_GAIN if fields["kernel"] == "rbf" else 1)
+
+
+def _default_intercept_rate(fields: dict[str, Any]) -> float:
+    rate: float = fields["rate"]
+    return rate / (_KERNEL_GAIN if fields["kernel"] == "rbf" else 1)
 
 
 class GradientSpec(LearnerSpec):
-    optimizer: OptimizerName = "adaptive"
-    rate: float = Field(
-        default_factory=lambda fields: _DEFAULT_RATES[fields["optimizer"]], ge=1e-12, le=1e6
+    kernel: Literal["linear", "rbf"] = "linear"
+    gamma: float | None = Field(
+        None,
+        ge=1e-12,
+        le=1e12,
+        description="The rbf kernel is exp(-gamma * distance ** 2). "
+        "By default, one over the number of features in an event.",
     )
-    intercept_rate: float = Field(default_factory=lambda fields: fields["rate"], ge=0, le=1e6)
+    components: int = Field(
+        512, ge=2, le=1 << 14, multiple_of=2, description="Random features of the rbf kernel."
+    )
+    optimizer: OptimizerName = "adaptive"
+    rate: float = Field(default_factory=_default_rate, ge=1e-12, le=1e6)
+    intercept_rate: float = Field(default_factory=_default_intercept_rate, ge=0, le=1e6)
     decay: float = Field(0, ge=0, le=1, description="With sgd, step t has rate / t ** decay.")
     batch_size: int = Field(1, ge=1, le=10**6, description="With sgd, events in each step.")
     l1: float = Field(0, ge=0, le=1e6)
@@ -36,12 +57,17 @@ class GradientSpec(LearnerSpec):
             raise ValueError('decay and batch_size need "optimizer": "sgd"')
         if self.optimizer == "ftrl" and not self.intercept_rate:
             raise ValueError("ftrl needs an intercept_rate above 0")
+        if self.kernel != "rbf" and self.gamma:
+            raise ValueError('gamma needs "kernel": "rbf"')
         return self
 
     def _build(self, task: Task, loss: Loss, **fields: Any) -> Linear:
-        options = self.model_dump(include=set(GradientSpec.model_fields) - {"kind", "optimizer"})
+        others = {"kind", "optimizer", "kernel", "gamma", "components"}
+        options = self.model_dump(include=set(GradientSpec.model_fields) - others)
+        frequencies = self.components // 2 if self.kernel == "rbf" else 0
+        fourier = Fourier(frequencies=frequencies, gamma=self.gamma)
         weights = Weights(optimizer=Optimizer[self.optimizer.upper()], **options)
-        return Linear(loss=loss, weights=weights, **fields, **task_fields(task))
+        return Linear(loss=loss, fourier=fourier, weights=weights, **fields, **task_fields(task))
 
 
 class PerceptronSpec(GradientSpec):

@@ -30,6 +30,10 @@ VARIANTS = {
     "adagrad": ({"kind": "svm", "optimizer": "adagrad", "l2": 0.01}, {"scale": "standard"}),
     "huber": ({"kind": "linear", "loss": "huber", "average": True}, {"scale": "minmax"}),
     "textbook": ({"kind": "linear", "optimizer": "sgd", "rate": 0.05}, {"scale": "standard"}),
+    "rbf": ({"kind": "logistic", "kernel": "rbf"}, {}),
+    "forgetful": ({"kind": "least_squares", "forgetting": 0.99, "max_features": 6}, {}),
+    "singular": ({"kind": "lda"}, {"scale": "none"}),
+    "unpenalised": ({"kind": "least_squares", "l2": 0}, {"scale": "none"}),
 }
 CASES = {
     f"{learner['kind']}-{task}-{name}": {"task": task, "learner": learner, "features": features}
