@@ -15,7 +15,7 @@ import numpy as np
 from river import base
 
 from learners.compiled import Saved
-from learners.features.block import END, Block
+from learners.features.block import Block
 from learners.features.reader import Reader
 from learners.features.vocabulary import Vocabulary
 from learners.labels import Label, Labels, Task, checked_weight
@@ -35,7 +35,7 @@ class _Estimator:
         self._pipeline = Pipeline(spec, spec.learner, Vocabulary.empty(spec.max_names))
 
     def learn_one(self, x: Event, y: Any, w: float = 1.0) -> None:
-        block, weight = self._block_of_one(x), checked_weight(w)
+        block, weight = Block.of_one(self._reader.read(x)), checked_weight(w)
         label = self._labels.encode(y)
         self._pipeline.learn_one(block, label, weight, self._labels.outputs)
 
@@ -80,12 +80,8 @@ class _Estimator:
         vocabulary.load(saved["vocabulary"])
         self._pipeline.load(saved["pipeline"], self._labels.outputs)
 
-    def _block_of_one(self, x: Event) -> Block:
-        names, values = self._reader.read(x)
-        return Block((names + END).encode(), values, 1)
-
     def _answer(self, x: Event) -> tuple[Any, list[float] | None]:
-        outputs = self._pipeline.predict(self._block_of_one(x)).tolist()[0]
+        outputs = self._pipeline.predict(Block.of_one(self._reader.read(x))).tolist()[0]
         return self._labels.decode(outputs, self._pipeline.probabilistic)
 
     def _predictions(self, outputs: Any) -> list[Any]:

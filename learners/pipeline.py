@@ -37,6 +37,13 @@ class Steps(NamedTuple):
         size = len(labels)
         return cls(np.full(size, SERVE | LEARN, np.uint8), np.arange(size), labels, weights)
 
+    def at(self, positions: Ints) -> "Steps":
+        """The steps at these rising positions."""
+        if len(positions) == len(self.rows):
+            return self
+        actions, rows, labels, weights = self
+        return Steps(actions[positions], rows[positions], labels[positions], weights[positions])
+
 
 class Served(NamedTuple):
     """For each row, a learner's outputs (NaN where it gave none) and its notes."""

@@ -52,6 +52,10 @@ class Block(NamedTuple):
         names, values = zip(*events, NOTHING, strict=True)
         return cls(END.join(names).encode(), b"".join(values), len(events))
 
+    @classmethod
+    def of_one(cls, event: Features) -> "Block":
+        return cls._make(((event[0] + END).encode(), event[1], 1))
+
 
 class Rows(NamedTuple):
     """Events whose features go by slot in one vocabulary. Row r is `starts[r]:starts[r + 1]`."""

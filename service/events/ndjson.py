@@ -1,0 +1,124 @@
+"""Reads events that come as JSON, one a line."""
+
+import codecs
+import contextlib
+import io
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import msgspec
+from pydantic_core import from_json
+
+from learners.errors import BadEvent, quoted
+from learners.features.block import NOTHING, Block
+from learners.features.reader import Reader
+from service.events.batch import KEYS, MAX_EVENT_BYTES, NO_X, Batch, Verb
+from service.events.shapes import Shape, shape_of
+
+_KEYS = frozenset(KEYS)
+_WORTH_A_SHAPE = 8
+_SLICE_BYTES = 1 << 19
+
+
+def batches(
+    reader: Reader, verb: Verb | None, body: bytes, size: Callable[[], int]
+) -> Iterator[Batch]:
+    """The body in batches of at most `size()` events. Blank lines are skipped."""
+    file = io.BytesIO(body)
+    file.seek(len(codecs.BOM_UTF8) if body.startswith(codecs.BOM_UTF8) else 0)
+    line, bytes_per_line = 1, _SLICE_BYTES // 64
+    while lines := list(islice(file, min(size(), _SLICE_BYTES // bytes_per_line + 1))):
+        bytes_per_line = sum(map(len, lines)) // len(lines)
+        numbers: Sequence[int] = range(line, line + len(lines))
+        line += len(lines)
+        if any(map(bytes.isspace, lines)):
+            numbers = [n for n, text in zip(numbers, lines, strict=True) if not text.isspace()]
+            lines = [text for text in lines if not text.isspace()]
+        batch = read_lines(reader, verb, lines)
+        batch.lines = numbers
+        yield batch
+
+
+def read_lines(reader: Reader, verb: Verb | None, lines: list[bytes]) -> Batch:
+    def source(i: int) -> str:
+        return lines[i][:1000].decode(errors="replace").strip()
+
+    if shape := common_shape(reader, lines, lambda line: parse(line).get("x")):
+        with contextlib.suppress(msgspec.DecodeError, UnicodeError, BadEvent):
+            events = list(map(shape.decode_event, lines))
+            xs, *columns = zip(*map(msgspec.structs.astuple, events), strict=True)
+            labels, ids, weights = map(list, columns)
+            return Batch(verb, shape.block(xs), [True] * len(xs), labels, ids, weights, source)
+    return read_events(reader, verb, lines, parse, source)
+
+
+def common_shape(reader: Reader, texts: list[bytes], x_of: Callable[[bytes], Any]) -> Shape | None:
+    """The shape worth trying on all of these, going by the first and the last."""
+    if len(texts) < _WORTH_A_SHAPE or max(map(len, texts)) > MAX_EVENT_BYTES:
+        return None
+    try:
+        return shape_of(reader, x_of(texts[0]), x_of(texts[-1]))
+    except BadEvent:
+        return None
+
+
+def read_events(
+    reader: Reader,
+    verb: Verb | None,
+    items: Sequence[Any],
+    as_event: Callable[[Any], dict[str, Any]],
+    source: Callable[[int], str],
+) -> Batch:
+    """Read each item in full. A bad one is noted and stops no other."""
+    features, has_x, labels, ids, weights, errors = [], [], [], [], [], {}
+    for i, item in enumerate(items):
+        try:
+            event = as_event(item)
+            x = event.get("x")
+            features.append(NOTHING if x is None else reader.read(x))
+        except BadEvent as error:
+            event, x, errors[i] = {}, None, str(error)
+            features.append(NOTHING)
+        has_x.append(x is not None)
+        labels.append(event.get("y"))
+        ids.append(event.get("id"))
+        weights.append(event.get("weight"))
+    return Batch(verb, Block.of(features), has_x, labels, ids, weights, source, errors)
+
+
+def parse(text: bytes) -> dict[str, Any]:
+    """One event, with only the keys that an event can have."""
+    return checked(parse_json(text, "event"))
+
+
+def features_of(event: dict[str, Any]) -> dict[str, Any]:
+    x: dict[str, Any] | None = event.get("x")
+    if x is None:
+        raise BadEvent(NO_X)
+    return x
+
+
+def checked(event: Any) -> dict[str, Any]:
+    if type(event) is not dict:
+        raise BadEvent(
+            'event: must be an object such as {"x": {...}, "y": 1}; '
+            "many go one a line, as application/x-ndjson"
+        )
+    if not _KEYS.issuperset(event):
+        unknown = quoted(min(event.keys() - _KEYS))
+        raise BadEvent(f"{unknown}: an event has only x, y, id and weight; features go inside x")
+    if type(x := event.get("x")) is not dict and x is not None:
+        raise BadEvent(f'x: must be an object such as {{"price": 3.5}}, not {quoted(x)}')
+    return event
+
+
+def parse_json(text: bytes, what: str) -> Any:
+    if len(text) > MAX_EVENT_BYTES and len(text.rstrip()) > MAX_EVENT_BYTES:
+        raise BadEvent(f"{what}: is over {MAX_EVENT_BYTES >> 20} MiB; send a smaller one")
+    try:
+        return from_json(text, cache_strings="keys")
+    except ValueError as error:
+        many = "; many events go one a line, as application/x-ndjson"
+        hint = many if "trailing characters" in str(error) else ""
+        raise BadEvent(f"{what}: is not JSON in UTF-8 ({error}){hint}") from None

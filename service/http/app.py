@@ -1,0 +1,79 @@
+"""Puts the HTTP application together."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+
+from learners.errors import BadEvent
+from service.catalog import Catalog
+from service.errors import Invalid, Refusal, Unavailable, described
+from service.http import documented, insight, learners, models
+from service.http.common import Error, Json, TheCatalog
+from service.http.door import Door
+from service.http.guard import Guard
+from service.settings import Settings
+
+_REFUSED = {"model": Error, "description": "Refused"}
+
+
+class _Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        schema = super().openapi()
+        schema["paths"] = documented.paths() | schema["paths"]
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        schema["security"] = [{"token": []}, {}]
+        return schema
+
+
+def create_app(settings: Settings, catalog: Catalog) -> Door:
+    @contextlib.asynccontextmanager
+    async def lifespan(api: FastAPI) -> AsyncIterator[None]:
+        await catalog.start()
+        yield
+        await catalog.stop()
+
+    api = _Api(
+        title="Headrace",
+        summary="Models that learn one event at a time.",
+        lifespan=lifespan,
+        redoc_url=None,
+        responses={"4XX": _REFUSED, 503: _REFUSED},
+        exception_handlers={
+            Refusal: _refused,
+            BadEvent: _bad_event,
+            RequestValidationError: _invalid,
+        },
+    )
+    api.state.catalog = catalog
+    for routes in (models, insight, learners):
+        api.include_router(routes.router)
+    api.get("/healthz", tags=["Health"])(alive)
+    api.get("/readyz", tags=["Health"])(ready)
+    return Door(catalog, Guard(settings.tokens), api)
+
+
+async def alive() -> Json:
+    """The process is running."""
+    return Json({"status": "ok"})
+
+
+async def ready(catalog: TheCatalog) -> Json:
+    """Every model has been loaded and has caught up with its log."""
+    if not catalog.ready:
+        raise Unavailable("models are still loading; retry shortly")
+    return Json({"status": "ready"})
+
+
+async def _refused(request: Request, refusal: Refusal) -> Json:
+    return Json({"detail": str(refusal)}, refusal.status)
+
+
+async def _bad_event(request: Request, error: BadEvent) -> Json:
+    return await _refused(request, Invalid(str(error)))
+
+
+async def _invalid(request: Request, error: RequestValidationError) -> Json:
+    return await _refused(request, Invalid(described(error.errors())))

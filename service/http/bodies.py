@@ -1,0 +1,64 @@
+"""Takes in request bodies, within a limit for each and a budget for all."""
+
+import asyncio
+
+from starlette.types import Receive
+
+from service.errors import Overloaded, Refusal, TooLarge, Unsupported
+from service.http.guard import Headers
+
+MAX_REQUEST_BYTES = 64 << 20
+_BUDGET_BYTES = 256 << 20
+_SMALL_BYTES = 1 << 14
+"""What any request is taken to cost, and the size up to which it may use the reserve."""
+_RESERVE_BYTES = 64 << 20
+_STALL_SECONDS = 30
+
+
+class Bodies:
+    def __init__(self) -> None:
+        self._in_use = 0
+
+    def admit(self, headers: Headers, limit: int) -> int:
+        """Set room aside for a request, to be given back with `release`."""
+        if headers.get(b"content-encoding", b"identity") != b"identity":
+            raise Unsupported("Content-Encoding: send the body uncompressed")
+        size = int(headers.get(b"content-length", 0))
+        if size > limit:
+            raise _too_large(limit)
+        if b"transfer-encoding" in headers:
+            size = min(limit, MAX_REQUEST_BYTES)
+        cost = min(max(size, _SMALL_BYTES), _BUDGET_BYTES // 2)
+        if self._in_use + cost > _BUDGET_BYTES + (_RESERVE_BYTES if cost == _SMALL_BYTES else 0):
+            raise Overloaded("too many requests are waiting; retry shortly, or send fewer at once")
+        self._in_use += cost
+        return cost
+
+    def release(self, cost: int) -> None:
+        self._in_use -= cost
+
+
+async def read(receive: Receive, limit: int) -> bytes:
+    message = await receive()
+    chunks, size = [], 0
+    while True:
+        if message["type"] == "http.disconnect":
+            raise Refusal("the request was cut short")
+        chunks.append(message["body"])
+        if (size := size + len(chunks[-1])) > limit:
+            raise _too_large(limit)
+        if not message["more_body"]:
+            break
+        try:
+            async with asyncio.timeout(_STALL_SECONDS):
+                message = await receive()
+        except TimeoutError:
+            raise Refusal(f"no more of the body came for {_STALL_SECONDS} s") from None
+    return b"".join(chunks) if size < 1 << 22 else await asyncio.to_thread(b"".join, chunks)
+
+
+def _too_large(limit: int) -> TooLarge:
+    return TooLarge(
+        f"the body is over {limit >> 20:,} MiB; send many events as application/x-ndjson, "
+        f"in requests of up to {MAX_REQUEST_BYTES >> 20} MiB"
+    )

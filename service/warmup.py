@@ -1,0 +1,43 @@
+"""Loads every kernel before the first request, compiling those that are not cached."""
+
+import logging
+
+from learners import explain
+from learners.compiled import CACHE_FOLDER
+from learners.registry import KINDS
+from service.events import entries
+from service.model import reports
+from service.model.model import Model
+from service.snapshots import codec
+from service.snapshots.keeper import restore
+from service.spec import ModelSpec
+
+logger = logging.getLogger("headrace")
+
+_X = {"a": 1.5, "b": "c"}
+_EVENTS = b'{"x": {"a": 1.5, "b": "c"}, "y": 1}\n{"x": {"a": 2}, "id": 1}\n{"id": 1, "y": 0}'
+
+
+def warm_up() -> None:
+    done = CACHE_FOLDER / "complete"
+    if not done.exists():
+        logger.info("compiling the learners; this takes a minute or two, the first time only")
+    for kind, learner in KINDS.items():
+        _exercise(Model(ModelSpec.model_validate({"task": learner.tasks[0], "learner": kind})))
+    if not done.exists() and CACHE_FOLDER.is_dir():
+        done.touch()
+
+
+def _exercise(model: Model) -> None:
+    """Go down every path that has a kernel on it."""
+    entry = entries.signed({b"batch": _EVENTS}, "", 1.0)
+    for item in entries.read([entry], "", model.reader, lambda: 1):
+        list(model.apply(item, lambda: 1))
+    model.predict(_X)
+    champion = model.lineup.champion.pipeline
+    explain.weights(champion, model.labels, 0, 1)
+    explain.explain(champion, model.reader, model.labels, _X)
+    for report in (reports.description, reports.metrics, reports.history, reports.drift):
+        report(model)
+    snapshot = codec.encode(model.save())
+    restore(snapshot.head, snapshot.parts)
