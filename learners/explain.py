@@ -9,6 +9,7 @@ from learners.compiled import Floats, Matrix
 from learners.errors import BadEvent
 from learners.features.block import END, NUMBER, Block, Features, joined, listed
 from learners.features.reader import Reader
+from learners.features.vocabulary import Vocabulary
 from learners.labels import Labels
 from learners.pipeline import Pipeline
 
@@ -28,16 +29,23 @@ def weights(pipeline: Pipeline, labels: Labels, offset: int, limit: int) -> dict
     else:
         candidates = slots
     page = candidates[np.argsort(-sizes, kind="stable")][offset : offset + limit].tolist()
+    return {**named_weights(pipeline.vocabulary, labels, table, page), "total": len(slots)}
+
+
+def named_weights(
+    vocabulary: Vocabulary, labels: Labels, table: Matrix, slots: list[int]
+) -> dict[str, Any]:
+    """The intercept, and these slots' weights by name; in multiclass, one for each class."""
 
     def shown(row: Floats) -> Any:
         by_class = dict(zip(labels.names, row.tolist(), strict=False))
         return by_class if labels.task == "multiclass" else float(row[0])
 
     named: dict[str, Any] = {}
-    for slot, name in zip(page, pipeline.vocabulary.names(page), strict=True):
+    for slot, name in zip(slots, vocabulary.names(slots), strict=True):
         # A field that is sometimes a boolean and sometimes a number has two weights.
         named[f"{name} #{slot}" if name in named else name] = shown(table[slot])
-    return {"intercept": shown(table[0]), "weights": named, "total": len(slots)}
+    return {"intercept": shown(table[0]), "weights": named}
 
 
 def explain(pipeline: Pipeline, reader: Reader, labels: Labels, x: Mapping[Any, Any]) -> Any:

@@ -1,0 +1,85 @@
+"""Rolling cuts: train on the events before a cut, and predict those from there to the next."""
+
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from learners.check.counterpart import Counterpart, Fit
+from learners.check.subject import Subject
+from learners.compiled import Matrix
+from learners.metrics.baselines import Baseline
+from learners.pipeline import LEARN, PEEK, SERVE, Pipeline, Served, Steps
+
+
+class Contender(NamedTuple):
+    outputs: Matrix
+    """For every event from the first cut on."""
+    probabilistic: bool
+    about: dict[str, Any]
+    """What the report says of it beside its metrics."""
+
+
+def edges_of(size: int, cuts: int) -> list[int]:
+    """The cuts, which divide the later half of the events evenly, and then the end."""
+    return sorted({size // 2 + (size - size // 2) * i // cuts for i in range(cuts + 1)})
+
+
+def as_it_ran(subject: Subject, edges: list[int]) -> Contender:
+    earlier = subject.learned - subject.size
+    history = (
+        "Scored on the predictions that it served, learning all the while: it had learned "
+        f"{_span(earlier + edges[0], subject.learned - 1)} events, less any whose labels were late."
+    )
+    about = {"model": subject.learner.kind, "history": history}
+    return Contender(subject.served[edges[0] :], subject.learner.probabilistic, about)
+
+
+def frozen(subject: Subject, edges: list[int]) -> Contender:
+    pipeline = Pipeline(subject.spec, subject.learner, subject.vocabulary)
+    served, peeked = (Served.blank(subject.size, subject.outputs, pipeline.notes) for _ in range(2))
+
+    def steps(action: int, first: int, end: int) -> Steps:
+        events = np.arange(first, end)
+        actions = np.full(len(events), action, np.uint8)
+        return Steps(actions, events, subject.targets[events], subject.weights[events])
+
+    for learned, cut, end in zip([0, *edges], edges, edges[1:], strict=False):
+        pipeline.run(subject.rows, steps(SERVE | LEARN, learned, cut), served)
+        pipeline.run(subject.rows, steps(PEEK, cut, end), peeked)
+    history = (
+        f"A fresh copy of the learner, replayed over the {_span(edges[0], edges[-2])} kept events "
+        "before each cut and then held still."
+    )
+    about = {"model": subject.learner.kind, "history": history}
+    return Contender(peeked.outputs[edges[0] :], pipeline.probabilistic, about)
+
+
+def batch(counterpart: Counterpart, subject: Subject, edges: list[int], seed: int) -> Contender:
+    outputs, sizes = [], []
+    for cut, end in pairwise(edges):
+        fit = Fit(counterpart, subject, np.arange(cut), seed)
+        outputs.append(fit.outputs(np.arange(cut, end)))
+        sizes.append(len(fit.train))
+    history = f"Trained anew at each cut on the {_span(sizes[0], sizes[-1])} events before it"
+    if len(fit.design.slots) < fit.design.features:
+        history += f", with the commonest {len(fit.design.slots):,} features"
+    about: dict[str, Any] = {"model": counterpart.name, "history": history + "."}
+    if counterpart.penalty:
+        about["penalty"] = vars(counterpart.penalty)
+    return Contender(np.vstack(outputs), counterpart.loss.probabilistic, about)
+
+
+def baselines(subject: Subject, edges: list[int]) -> dict[str, Contender]:
+    contenders = {}
+    history = "Sees no features, and has every earlier label among the kept events at once."
+    for name, baseline in Baseline.both(subject.spec.task).items():
+        served = Served.blank(subject.size, subject.outputs, 0)
+        baseline.run(subject.rows, Steps.learning(subject.targets, subject.weights), served)
+        about = {"model": name, "history": history}
+        contenders[name] = Contender(served.outputs[edges[0] :], not baseline.repeats, about)
+    return contenders
+
+
+def _span(first: int, last: int) -> str:
+    return f"{first:,}" if first == last else f"{first:,} to {last:,}"
