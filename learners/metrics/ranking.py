@@ -89,4 +89,7 @@ def _pooled(groups: Matrix, position: Floats) -> Matrix:
     sums = [np.bincount(pool, w) for w in (scores * (positives + negatives), positives, negatives)]
     pools = np.column_stack(sums)[sums[1] + sums[2] > 0].astype(float)
     pools[:, 0] /= pools[:, 1] + pools[:, 2]
+    # A group that stays alone keeps its very score, so that it still ties with later events.
+    _, first, sizes = np.unique(pool, return_index=True, return_counts=True)
+    pools[sizes == 1, 0] = scores[first[sizes == 1]]
     return pools
