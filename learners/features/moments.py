@@ -12,7 +12,8 @@ _MEMORY = 10_000.0
 _SURPRISE_MEMORY = 16.0
 _FIRST_EPOCH, _EPOCH = 8.0, 256.0
 _COLLAPSE = 4.0
-_BACK_OFF = 4.0
+_DWARFS = 1000.0
+_BACK_OFF, _MOST_BACK_OFFS = 4.0, 3.0
 
 
 class Moments(State):
@@ -25,6 +26,7 @@ class Moments(State):
     high: Floats
     surprise: Floats
     """The recent share of values beyond the fence."""
+    upsets: Floats
     epoch_left: Floats
     epoch_low: Floats
     epoch_high: Floats
@@ -40,6 +42,7 @@ class Moments(State):
             self.low = grown(self.low, size)
             self.high = grown(self.high, size)
             self.surprise = grown(self.surprise, size)
+            self.upsets = grown(self.upsets, size)
             self.epoch_left = grown(self.epoch_left, size)
             self.epoch_low = grown(self.epoch_low, size)
             self.epoch_high = grown(self.epoch_high, size)
@@ -80,11 +83,17 @@ class Moments(State):
 
         reach = fence * fence * self.variance[i]
         beyond = 0 < reach < (released - self.mean[i]) ** 2
+        was_upset = self.surprise[i] > 0.5
         self.surprise[i] += (beyond - self.surprise[i]) / _SURPRISE_MEMORY
-        if beyond:
-            released = self.mean[i] + math.copysign(math.sqrt(reach), released - self.mean[i])
-        # When most recent values lie beyond the fence, the past no longer says much.
-        self.count[i] = min(self.count[i], 4.0 if self.surprise[i] > 0.5 else _MEMORY)
+        if self.surprise[i] <= 0.5:
+            if beyond:
+                released = self.mean[i] + math.copysign(math.sqrt(reach), released - self.mean[i])
+        elif not was_upset:
+            # Most recent values lie beyond the fence, so the past no longer says much. Less of it
+            # is dropped each time: a number that switches between levels needs them all.
+            self.count[i] = min(self.count[i], 4 * 16.0 ** self.upsets[i])
+            self.upsets[i] += 1
+        self.count[i] = min(self.count[i], _MEMORY)
         self.absorb(i, released)
 
     @inner
@@ -92,11 +101,14 @@ class Moments(State):
         """Start afresh if the epoch that ends spanned a small part of one standard deviation.
 
         Then the variance comes from outliers or from a scale that has gone. Each restart makes
-        the epochs longer, so a number that only varies slowly or rarely is soon left alone.
+        the epochs longer, so a number that only varies slowly or rarely is soon left alone,
+        unless the deviation dwarfs the values themselves.
         """
-        if 0 < _COLLAPSE * (self.epoch_high[i] - self.epoch_low[i]) < math.sqrt(self.variance[i]):
+        low, high, deviation = self.epoch_low[i], self.epoch_high[i], math.sqrt(self.variance[i])
+        if 0 < _COLLAPSE * (high - low) < deviation:
             self.seen[i] = self.count[i] = self.variance[i] = 0.0
-            self.restarts[i] += 1
+            if deviation < _DWARFS * max(-low, high):
+                self.restarts[i] = min(self.restarts[i] + 1, _MOST_BACK_OFFS)
         length = min(max(self.seen[i], _FIRST_EPOCH), _EPOCH)
         self.epoch_left[i] = length * _BACK_OFF ** self.restarts[i]
         self.epoch_low[i] = self.epoch_high[i] = value
