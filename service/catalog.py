@@ -11,6 +11,7 @@ from service.model.model import Model
 from service.runner import Runner
 from service.snapshots import codec
 from service.snapshots.keeper import Keeper
+from service.snapshots.signing import Secret
 from service.spec import NAME_PATTERN
 from service.stores.base import Key, Store
 
@@ -19,7 +20,8 @@ _TEND_SECONDS = 0.5
 
 
 class Catalog:
-    def __init__(self, store: Store, snapshot_bytes: int) -> None:
+    def __init__(self, store: Store, snapshot_bytes: int, secret: Secret = None) -> None:
+        self.secret = secret or store.own_secret()
         self.runners: dict[str, Runner] = {}
         self.ready = False
         self._store, self._snapshot_bytes = store, snapshot_bytes
@@ -53,7 +55,7 @@ class Catalog:
             if len(self.runners) >= MAX_MODELS:
                 raise Conflict(f"there are {MAX_MODELS:,} models, which is the limit; delete one")
             key = Key(name, secrets.token_hex(8))
-            snapshot = await asyncio.to_thread(lambda: codec.encode(model.save()))
+            snapshot = await asyncio.to_thread(lambda: codec.encode(model.save(), (), self.secret))
             if not await self._store.create(key, snapshot):
                 raise Unavailable(f"another server has just created {name}; retry")
             runner = self._new_runner(key)
@@ -69,7 +71,7 @@ class Catalog:
             await runner.stop(save=False)
 
     def _new_runner(self, key: Key) -> Runner:
-        return Runner(self._store, key, Keeper(self._store, key, self._snapshot_bytes))
+        return Runner(self._store, key, Keeper(self._store, key, self._snapshot_bytes, self.secret))
 
     async def _load_and_tend(self) -> None:
         for runner in list(self.runners.values()):

@@ -51,9 +51,10 @@ def serve(
 
     Tokens come from HEADRACE_TOKEN (everything), HEADRACE_WRITE_TOKEN, HEADRACE_PREDICT_TOKEN
     and HEADRACE_READ_TOKEN. Any address but loopback needs one.
+    HEADRACE_SECRET signs the state of learners hosted from River.
     """
     with _refusals_as_messages():
-        settings = Settings(host, port, data, snapshot_bytes, _tokens())
+        settings = Settings(host, port, data, snapshot_bytes, _tokens(), _secret())
         from service import server
 
         server.serve(settings)
@@ -82,6 +83,10 @@ def _tokens() -> dict[str, Scope]:
         if token := os.environ.get(variable, "").strip():
             tokens[token] = tokens.get(token, scope) | scope
     return tokens
+
+
+def _secret() -> bytes | None:
+    return os.fsencode(os.environ.get("HEADRACE_SECRET", "").strip()) or None
 
 
 @contextlib.contextmanager

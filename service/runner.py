@@ -185,6 +185,8 @@ class Runner:
         async with self.between_entries:
             self.pace.begin()
             for item, seconds in items:
+                if isinstance(item, Command):
+                    await asyncio.to_thread(model.controls.prepare, item)
                 started = time.perf_counter()
                 for outcome in model.apply(item, self.pace.size):
                     sink(outcome)

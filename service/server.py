@@ -27,7 +27,7 @@ def serve(settings: Settings) -> None:
     warm_up()
     _tune_interpreter()
     config = uvicorn.Config(
-        create_app(settings, Catalog(store, settings.snapshot_bytes)),
+        create_app(settings, Catalog(store, settings.snapshot_bytes, settings.secret)),
         loop="uvloop",
         http="httptools",
         ws="none",

@@ -26,6 +26,7 @@ class Settings:
     data: Path = Path("headrace-data")
     snapshot_bytes: int = 32 << 20
     tokens: dict[str, Scope] = field(default_factory=dict, repr=False)
+    secret: bytes | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if not self.tokens and not is_loopback(self.host):

@@ -14,6 +14,7 @@ from service.spec import ModelSpec
 
 logger = logging.getLogger("headrace")
 
+_SECRET = b"signs nothing that is kept"
 _X = {"a": 1.5, "b": "c"}
 _EVENTS = b'{"x": {"a": 1.5, "b": "c"}, "y": 1}\n{"x": {"a": 2}, "id": 1}\n{"id": 1, "y": 0}'
 
@@ -23,7 +24,10 @@ def warm_up() -> None:
     if not done.exists():
         logger.info("compiling the learners; this takes a minute or two, the first time only")
     for kind, learner in KINDS.items():
-        _exercise(Model(ModelSpec.model_validate({"task": learner.tasks[0], "learner": kind})))
+        # River is slow to import, so its learners come here only to have their kernels compiled.
+        if not (learner.hosted and done.exists()):
+            spec = ModelSpec.model_validate({"task": learner.tasks[-1], "learner": kind})
+            _exercise(Model(spec))
     if not done.exists() and CACHE_FOLDER.is_dir():
         done.touch()
 
@@ -39,5 +43,5 @@ def _exercise(model: Model) -> None:
     explain.explain(champion, model.reader, model.labels, _X)
     for report in (reports.description, reports.metrics, reports.history, reports.drift):
         report(model)
-    snapshot = codec.encode(model.save())
-    restore(snapshot.head, snapshot.parts)
+    snapshot = codec.encode(model.save(), (), _SECRET)
+    restore(snapshot.head, snapshot.parts, _SECRET)

@@ -96,9 +96,9 @@ class Host(Learner):
         self._target.add_target(0, label)
         if not self._robust:
             return label
+        mean, reach = float(self._target.mean[0]), TARGET_FENCE * self._target.spread(0)
         if self._target.seen[0] < _TARGETS_BEFORE_A_FENCE:
             return None
-        mean, reach = float(self._target.mean[0]), TARGET_FENCE * self._target.spread(0)
         return min(max(label, mean - reach), mean + reach)
 
     def _repeats(self, group: int, weight: float) -> int:

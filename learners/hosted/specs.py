@@ -104,6 +104,7 @@ class AdaBoostSpec(_EnsembleSpec):
     """Oza and Russell's online boosting of Hoeffding trees."""
 
     kind: Literal["adaboost"] = "adaboost"
+    max_depth: int = Field(6, ge=1, le=20)
 
     tasks: ClassVar[tuple[Task, ...]] = _CLASSIFICATION
 

@@ -121,12 +121,13 @@ class LeastSquares(Learner):
             self.noise = (1 - share) * self.noise + share * min(square, 1 / _FLAT)
 
     def margin(self, row: Row) -> float | None:
+        leverage = self.leverage(row)
         if self.errors < 2:
             return None
         # Student's quantile by its expansion, for the degrees of freedom behind `noise`.
         freedom = min(self.errors / 2, _NOISE_MEMORY, 2 / max(1 - self.forgetting, _FLAT))
         quantile = _NORMAL_QUANTILE + 2.372 / freedom + 2.823 / freedom**2 + 2.556 / freedom**3
-        return quantile * math.sqrt(self.noise) * math.sqrt(1 + self.leverage(row))
+        return quantile * math.sqrt(self.noise) * math.sqrt(1 + leverage)
 
     @inner
     def leverage(self, row: Row) -> float:

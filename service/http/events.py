@@ -41,6 +41,9 @@ async def one(runner: Runner, verb: Verb, body: bytes, query: bytes) -> Reply:
         reply = await runner.send(verb, body)
     if "error" in reply:
         raise Invalid(reply["error"])
+    has_interval = verb == "predict" and runner.model.lineup.champion.pipeline.spec.has_interval
+    if has_interval and reply.get("prediction") is not None:
+        return runner.model.with_interval(reply, ndjson.features_of(ndjson.parse(body)))
     return reply
 
 

@@ -8,7 +8,8 @@ from pydantic import Field, ValidationError
 from learners.features.spec import Spec
 from learners.registry import parse_learner
 from service.errors import Invalid, described
-from service.http.common import Json, Named, example
+from service.http.common import Json, Named, TheCatalog, example
+from service.snapshots import signing
 from service.spec import NAME_PATTERN
 
 router = APIRouter(prefix="/models/{name}", tags=["Challengers and versions"])
@@ -31,6 +32,7 @@ async def add_challenger(
     runner: Named,
     challenger: Annotated[str, Path(pattern=NAME_PATTERN)],
     given: Annotated[str | dict[str, Any], Body(examples=[{"kind": "logistic", "l2": 0.001}])],
+    catalog: TheCatalog,
 ) -> Json:
     """Have another learner, given by its spec or just its kind, learn the same events."""
     try:
@@ -40,6 +42,8 @@ async def add_challenger(
         raise Invalid(described(error.errors())) from None
     except ValueError as error:
         raise Invalid(str(error)) from None
+    if learner.hosted:
+        signing.required(catalog.secret)
     reply = await runner.command("add_challenger", name=challenger, learner=learner.model_dump())
     return Json(reply, 201 if reply["created"] else 200)
 

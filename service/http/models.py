@@ -46,8 +46,10 @@ async def create_model(
     catalog: TheCatalog,
 ) -> Json:
     """Create a model. A repeat is 200 if the fields that it gives agree with the model's."""
-    if name not in catalog.runners and (runner := await catalog.create(name, Model(spec))):
-        return Json(_description(runner), 201)
+    if name not in catalog.runners:
+        model = await asyncio.to_thread(Model, spec)  # Its learners may have to import River.
+        if runner := await catalog.create(name, model):
+            return Json(_description(runner), 201)
     runner, given = catalog.get(name), await request.json()
     if not (runner.model.created_as.agrees_with(given) or runner.model.spec.agrees_with(given)):
         raise Conflict(
@@ -69,11 +71,11 @@ async def delete_model(name: str, catalog: TheCatalog) -> None:
 
 
 @router.get("/models/{name}/export", response_class=Response, responses={200: {"content": _FILE}})
-async def export_model(runner: Named) -> Response:
+async def export_model(runner: Named, catalog: TheCatalog) -> Response:
     """The whole model as one file, with its recent events and waiting predictions."""
     async with runner.between_entries:
         saved = await asyncio.to_thread(runner.model.save)
-    file = await asyncio.to_thread(lambda: archive.pack(codec.encode(saved)))
+    file = await asyncio.to_thread(lambda: archive.pack(codec.encode(saved, (), catalog.secret)))
     headers = {"content-disposition": f'attachment; filename="{runner.key.name}.headrace"'}
     return Response(file, headers=headers, media_type="application/octet-stream")
 
@@ -82,10 +84,10 @@ async def export_model(runner: Named) -> Response:
     "/models/{name}/import", status_code=201, openapi_extra={"requestBody": {"content": _FILE}}
 )
 async def import_model(name: str, request: Request, catalog: TheCatalog) -> Json:
-    """Create a model from an export. The file is read as data; nothing in it is run."""
+    """Create a model from an export. One with a River learner needs the same secret."""
     file = await request.body()
     try:
-        model = await asyncio.to_thread(lambda: restore(*archive.unpack(file)))
+        model = await asyncio.to_thread(lambda: restore(*archive.unpack(file), catalog.secret))
     except (codec.Damaged, codec.Unreadable) as error:
         raise Invalid(f"the file cannot be imported: {error}") from None
     if runner := await catalog.create(name, model):

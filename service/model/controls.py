@@ -40,6 +40,14 @@ class Controls:
         except Refusal as refusal:
             return refusal
 
+    def prepare(self, command: Command) -> None:
+        """Do the slow imports that obeying would need. It changes nothing, so a thread can."""
+        if command.name == "add_challenger":
+            parse_learner(command.arguments["learner"]).prepare()
+        elif command.name == "rollback":
+            for version in self.versions.listed:
+                parse_learner(version["learner"]).prepare()
+
     def is_due(self, now: float) -> bool:
         """Whether `act_unasked` would do anything at that time."""
         return self._version_is_due(now) or self._due_for_promotion() is not None

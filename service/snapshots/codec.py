@@ -1,4 +1,4 @@
-"""Saved state as bytes and back. Only data is ever read: MessagePack and numeric arrays.
+"""Saved state as bytes and back. They hold MessagePack, numeric arrays and signed pickles.
 
 A snapshot is a head and the parts that it names. A part's name is the hash of its bytes, so it
 is its checksum too, and a part that two snapshots share is written once.
@@ -13,11 +13,14 @@ import numpy as np
 from msgspec import msgpack
 
 from learners.compiled import Saved
+from learners.contract import Pickled
+from service.snapshots import signing
+from service.snapshots.signing import Secret
 
 FORMAT = 1
 _MAGIC = b"headrace snapshot "
 _PIECE_BYTES = 1 << 20
-_ARRAY, _PART = 1, 2
+_ARRAY, _PART, _PICKLED = 1, 2, 3
 
 
 class Damaged(ValueError):
@@ -46,14 +49,14 @@ class Snapshot:
     """Those of them that the store lacks."""
 
 
-def encode(tree: Saved, stored: Container[str] = ()) -> Snapshot:
-    encoder = _Encoder(stored)
+def encode(tree: Saved, stored: Container[str] = (), secret: Secret = None) -> Snapshot:
+    encoder = _Encoder(stored, secret)
     body = encoder.packed(tree)
     head = b"%b%d %b\n%b" % (_MAGIC, FORMAT, _name(body).encode(), body)
     return Snapshot(head, set(encoder.names), encoder.parts)
 
 
-def decode(head: bytes, parts: Mapping[str, bytes]) -> Saved:
+def decode(head: bytes, parts: Mapping[str, bytes], secret: Secret = None) -> Saved:
     """The tree that was encoded. Its arrays are read-only."""
     title, _, body = head.partition(b"\n")
     version, _, checksum = title.removeprefix(_MAGIC).partition(b" ")
@@ -64,13 +67,13 @@ def decode(head: bytes, parts: Mapping[str, bytes]) -> Saved:
             f"it has format {version[:20].decode(errors='replace')} and this release reads "
             f"format {FORMAT}; use the release that wrote it, or a later one"
         )
-    tree: Saved = _Decoder(parts).unpacked(body)
+    tree: Saved = _Decoder(parts, secret).unpacked(body)
     return tree
 
 
 class _Encoder:
-    def __init__(self, stored: Container[str]) -> None:
-        self._stored = stored
+    def __init__(self, stored: Container[str], secret: Secret) -> None:
+        self._stored, self._secret = stored, secret
         self.names: list[str] = []
         self.parts: dict[str, bytes] = {}
 
@@ -82,6 +85,9 @@ class _Encoder:
             return msgpack.Ext(_ARRAY, self._array(value))
         if isinstance(value, np.generic):
             return value.item()
+        if isinstance(value, Pickled):
+            signed = [signing.signature(value, self._secret), np.frombuffer(value, np.uint8)]
+            return msgpack.Ext(_PICKLED, self.packed(signed))
         if not isinstance(value, Part):
             raise NotImplementedError(f"a {type(value).__name__} cannot be saved")
         if value.names and all(name in self._stored for name in value.names):
@@ -110,8 +116,8 @@ class _Encoder:
 
 
 class _Decoder:
-    def __init__(self, parts: Mapping[str, bytes]) -> None:
-        self._parts = parts
+    def __init__(self, parts: Mapping[str, bytes], secret: Secret) -> None:
+        self._parts, self._secret = parts, secret
         self._names: list[str] = []
 
     def unpacked(self, content: bytes) -> Any:
@@ -121,11 +127,23 @@ class _Decoder:
         if code == _PART:
             name, first = str(content, "ascii"), len(self._names)
             return Part(self.unpacked(self._part(name)), self._names[first:])
+        if code == _PICKLED:
+            return self._pickled(bytes(content))
         dtype, shape, data = msgpack.decode(content)
         if np.dtype(dtype).kind not in "biuf":
             raise Damaged("it holds an array that is not numeric")
         whole = data if isinstance(data, bytes) else b"".join(map(self._part, data))
         return np.frombuffer(whole, dtype).reshape(shape)
+
+    def _pickled(self, content: bytes) -> Pickled:
+        signature, state = self.unpacked(content)
+        if (pickled := signing.authenticated(state.tobytes(), signature, self._secret)) is None:
+            raise Unreadable(
+                "it holds a River learner that this server's secret did not sign; set "
+                "HEADRACE_SECRET to that of the server that saved it (if that had none, to "
+                "the text of the file `secret` in its data folder)"
+            )
+        return pickled
 
     def _part(self, name: str) -> bytes:
         content = self._parts.get(name)

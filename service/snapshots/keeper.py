@@ -10,6 +10,7 @@ from service.errors import Refusal
 from service.model.model import Model
 from service.model.versions import size_of
 from service.snapshots import codec
+from service.snapshots.signing import Secret
 from service.stores.base import Key, Position, Store
 
 logger = logging.getLogger("headrace")
@@ -20,8 +21,9 @@ _RETRY_SECONDS = 5.0
 
 
 class Keeper:
-    def __init__(self, store: Store, key: Key, log_bytes: int) -> None:
+    def __init__(self, store: Store, key: Key, log_bytes: int, secret: Secret = None) -> None:
         self._store, self._key, self._log_bytes = store, key, log_bytes
+        self._secret = secret
         self.position: Position = 0
         """Of the newest snapshot known to be good."""
         self.saved_at = time.time()
@@ -35,7 +37,7 @@ class Keeper:
         heads, parts = await self._store.load(self._key)
         for position, head in heads:
             try:
-                model = await asyncio.to_thread(restore, head, parts)
+                model = await asyncio.to_thread(restore, head, parts, self._secret)
             except codec.Damaged as error:
                 message = "%s: a snapshot is damaged (%s); using the previous one and the log"
                 logger.warning(message, self._key.name, error)
@@ -70,7 +72,7 @@ class Keeper:
         started = time.time()
         try:
             stored = await self._store.part_names(self._key) if self._trusts_parts else ()
-            snapshot = await asyncio.to_thread(codec.encode, saved, stored)
+            snapshot = await asyncio.to_thread(codec.encode, saved, stored, self._secret)
             await self._store.save(self._key, position, snapshot, keep=self.position)
         except Refusal as refusal:
             logger.warning("%s: no snapshot was written: %s", self._key.name, refusal)
@@ -81,10 +83,10 @@ class Keeper:
             self._seconds_to_save = self.saved_at - started
 
 
-def restore(head: bytes, parts: Mapping[str, bytes]) -> Model:
+def restore(head: bytes, parts: Mapping[str, bytes], secret: Secret = None) -> Model:
     """Raises `Damaged` or `Unreadable`, whatever the bytes are."""
     try:
-        return Model.restored(codec.decode(head, parts))
+        return Model.restored(codec.decode(head, parts, secret))
     except (codec.Damaged, codec.Unreadable):
         raise
     except Exception as error:

@@ -37,6 +37,9 @@ class Stored(NamedTuple):
 class Store(Protocol):
     """A method that cannot do its job raises `Unavailable`; for a deleted model, `NotFound`."""
 
+    def own_secret(self) -> bytes | None:
+        """What signs pickled state if HEADRACE_SECRET is not set. A shared store has none."""
+
     async def models(self) -> list[Key]: ...
 
     async def create(self, key: Key, snapshot: Snapshot) -> bool:

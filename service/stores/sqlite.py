@@ -15,6 +15,7 @@ from msgspec import msgpack
 from service.errors import NotFound, Unavailable
 from service.events.entries import Entry
 from service.snapshots.codec import Snapshot
+from service.snapshots.signing import secret_in
 from service.stores.base import Appended, Key, Page, Position, Stored
 
 logger = logging.getLogger("headrace")
@@ -65,6 +66,7 @@ class SqliteStore:
             folder.mkdir(0o700, parents=True, exist_ok=True)
             self._lock = (folder / "lock").open("a")
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            self._secret = secret_in(folder / "secret")
             self._db = _open(folder / "headrace.db")
         except BlockingIOError:
             raise Unavailable(
@@ -77,6 +79,9 @@ class SqliteStore:
         self._committer: asyncio.Task[None] | None = None
         self._unchecked_bytes = 0
         self._failing = False
+
+    def own_secret(self) -> bytes:
+        return self._secret
 
     async def models(self) -> list[Key]:
         return [Key(*row) for row in await self._rows("SELECT name, generation FROM models")]
