@@ -1,7 +1,7 @@
 """What a counterpart is, and how one is fitted to some events and asked about others."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from learners.features.vocabulary import INTERCEPT
 
 _MAX_WEIGHTS = 500_000
 _MAX_DENSE_CELLS = 10_000_000
+_PREDICTED_AT_ONCE = 10_000
 
 
 class Problem(NamedTuple):
@@ -27,6 +28,10 @@ class Problem(NamedTuple):
     l1: float
     l2: float
     """The penalties on the sum of the losses."""
+    numbers: Any
+    """Marks the columns that are numbers."""
+    restraint: Any
+    """The value of the counterpart's knob, or None for its usual one."""
     seed: int
 
 
@@ -47,7 +52,9 @@ class Counterpart:
     """The most events that it can afford to train on."""
     knob: tuple[str, tuple[float, ...]] | None = None
     """In place of a penalty: a parameter that restrains it, and values from weak to strong."""
-    parameters: dict[str, Any] = field(default_factory=dict)
+    restraint: float | None = None
+    mapping: Callable[[Problem], Any] | None = None
+    """Gives a fitted transformer, through which the features pass to the estimator."""
 
 
 class Fit:
@@ -69,18 +76,27 @@ class Fit:
         self._centre, self._spread = 0.0, 1.0
         self._estimator: Any = None
         penalty, shares = counterpart.penalty, self.design.shares
-        self._stretch = penalty.stretch(shares) if penalty else np.ones(len(shares))
+        self._mapping: Any = None
+        self._stretch = np.ones(len(shares))
+        if penalty and not counterpart.mapping:
+            self._stretch = penalty.stretch(shares)
         x = self._matrix(train)
-        if len(np.unique(y)) < 2 or not len(shares) or (x.max(0) != x.min(0)).sum() == 0:
-            return
-        if subject.regression and counterpart.standardises_target:
+        if _can_fit(subject, x, y):
+            self._fit(counterpart, x, y, weights, seed)
+
+    def _fit(self, counterpart: Counterpart, x: Any, y: Floats, weights: Floats, seed: int) -> None:
+        if self._subject.regression and counterpart.standardises_target:
             self._centre, self._spread = float(y.mean()), float(y.std()) or 1.0
             y = (y - self._centre) / self._spread
-        l1, l2 = penalty.totals(len(train)) if penalty else (0.0, 0.0)
-        self._estimator = counterpart.build(Problem(x, y, weights, l1, l2, seed))
-        self._estimator.set_params(**counterpart.parameters)
+        l1, l2 = counterpart.penalty.totals(len(y)) if counterpart.penalty else (0.0, 0.0)
+        numbers = self._subject.vocabulary.number_of[self.design.slots] >= 0
+        problem = Problem(x, y, weights, l1, l2, numbers, counterpart.restraint, seed)
+        if counterpart.mapping:
+            self._mapping = counterpart.mapping(problem)
+            problem = problem._replace(x=self._mapping.transform(x))
+        self._estimator = counterpart.build(problem)
         weighted = (weights != 1).any() and has_fit_parameter(self._estimator, "sample_weight")
-        self._estimator.fit(x, y, **({"sample_weight": weights} if weighted else {}))
+        self._estimator.fit(problem.x, y, **({"sample_weight": weights} if weighted else {}))
 
     def outputs(self, events: Ints) -> Matrix:
         """As a learner gives them. A class that it never saw gets a probability of 0."""
@@ -88,9 +104,8 @@ class Fit:
         if self._estimator is None:
             outputs = np.tile(self._constant, (len(events), 1))
         else:
-            parts = -(-len(events) * len(self.design.slots) // _MAX_DENSE_CELLS)
-            parts = min(parts, 1 + len(events) // 1000)
-            outputs = np.vstack([self._predict(part) for part in np.array_split(events, parts)])
+            parts = np.array_split(events, 1 + len(events) // _PREDICTED_AT_ONCE)
+            outputs = np.vstack([self._predict(part) for part in parts])
         if subject.spec.task != "binary":
             return outputs
         return outputs[:, 1:] if self._probabilistic else outputs[:, 1:] - outputs[:, :1]
@@ -121,7 +136,7 @@ class Fit:
             x *= self._stretch
         else:
             x.data *= self._stretch[x.indices]
-        return x
+        return x if self._mapping is None else self._mapping.transform(x)
 
     def _predict(self, events: Ints) -> Matrix:
         """The target, or a column for each class."""
@@ -139,8 +154,16 @@ class Fit:
         return outputs
 
 
+def _can_fit(subject: Subject, x: Any, y: Floats) -> bool:
+    """Labels and features must vary, and some class must come twice."""
+    labels = len(np.unique(y))
+    if labels < 2 or (labels == len(y) and not subject.regression) or not x.shape[1]:
+        return False
+    return bool((x.max(0) != x.min(0)).sum())
+
+
 def _constant(subject: Subject, y: Floats, weights: Floats) -> Floats:
-    """The answer when labels or features never vary: the mean, or each class's share."""
+    """The answer when there is nothing to fit: the mean, or each class's share."""
     if subject.regression:
         return np.array([np.average(y, weights=weights) if len(y) else 0.0])
     counts = np.bincount(y.astype(int), weights, len(subject.labels.classes)) + 0.5

@@ -5,72 +5,51 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-from sklearn import ensemble
+from sklearn.kernel_approximation import Nystroem
 
-from learners.check import linear, losses
+from learners.check import generative, linear, losses, nonlinear
 from learners.check.counterpart import Counterpart, Problem
 from learners.check.penalty import USUAL_PENALTY, Penalty
 from learners.check.subject import Subject
+from learners.linear.specs import GradientSpec
 
-MAX_BOOSTED_CLASSES = 50
-"""Boosting grows a tree for each class in each round."""
+_LANDMARKS = 300
+_KERNEL_EVENTS = 20_000
 
 
 def counterpart_of(subject: Subject, penalty: Penalty | None) -> Counterpart:
-    choose = _BY_KIND.get(subject.learner.kind)
-    counterpart = choose(subject, subject.learner) if choose else boosted_trees(subject)
-    counterpart = counterpart or plain_linear(subject)
+    learner = subject.learner
+    if learner.kind in _BY_KIND:
+        counterpart = _BY_KIND[learner.kind](subject, learner)
+    else:
+        counterpart = nonlinear.boosted_trees(subject) or plain_linear(subject)
+    if isinstance(learner, GradientSpec) and learner.kernel == "rbf":
+        counterpart = _with_kernel(counterpart, subject, learner.gamma)
     return replace(counterpart, penalty=penalty) if counterpart.penalty and penalty else counterpart
 
 
 def plain_linear(subject: Subject, learner: Any = None) -> Counterpart:
-    """Ridge or logistic regression."""
     if subject.regression:
         return _linear("ridge regression", linear.least_squares, losses.SQUARED)
-    return _linear("logistic regression", linear.logistic, _usual_loss(subject))
+    return _linear("logistic regression", linear.logistic, losses.usual(subject))
 
 
-def boosted_trees(subject: Subject) -> Counterpart | None:
-    """None if there are too many classes."""
-    if subject.outputs > MAX_BOOSTED_CLASSES:
-        return None
+def _with_kernel(counterpart: Counterpart, subject: Subject, gamma: float | None) -> Counterpart:
+    """The exact kernel at some of the training events (Nystroem's method), not random features."""
+    starts = subject.rows.starts
 
-    def build(problem: Problem) -> Any:
-        rounds = int(np.clip(300 // subject.outputs, 10, 100))
-        rarest = len(problem.y) if subject.regression else _class_counts(problem).min()
-        options = {
-            "max_iter": rounds,
-            "learning_rate": 0.1 if rounds == 100 else 0.25,
-            "l2_regularization": 1.0,
-            "min_samples_leaf": int(np.clip(len(problem.y) // 20, 2, 20)),
-            "early_stopping": bool(len(problem.y) >= 200 and rarest >= 10),
-            "random_state": problem.seed,
-        }
-        if subject.regression:
-            return ensemble.HistGradientBoostingRegressor(**options)
-        return ensemble.HistGradientBoostingClassifier(**options)
+    def mapping(problem: Problem) -> Any:
+        usual = len(problem.y) / max(starts[len(problem.y)] - starts[0], 1)
+        kernel = Nystroem(gamma=gamma or usual, n_components=_LANDMARKS, random_state=problem.seed)
+        return kernel.fit(problem.x)
 
-    return Counterpart(
-        "boosted trees",
-        build,
-        _usual_loss(subject),
-        scaled=False,
-        standardises_target=True,
-        dense_columns=200,
-        max_events=int(4e6 // (np.clip(subject.vocabulary.size, 20, 200) * subject.outputs**0.5)),
-        knob=("max_leaf_nodes", (127, 31, 15, 7, 3, 2)),
+    return replace(
+        counterpart,
+        name=f"{counterpart.name} with an RBF kernel",
+        linear=False,
+        mapping=mapping,
+        max_events=int(_KERNEL_EVENTS / subject.outputs**0.5),
     )
-
-
-def _usual_loss(subject: Subject) -> losses.Loss:
-    if subject.regression:
-        return losses.SQUARED
-    return losses.LOG if subject.learner.probabilistic else losses.ERROR
-
-
-def _class_counts(problem: Problem) -> Any:
-    return np.unique(problem.y, return_counts=True)[1]
 
 
 def _linear(name: str, build: Callable[[Problem], Any], loss: losses.Loss) -> Counterpart:
@@ -100,9 +79,29 @@ def _perceptron(subject: Subject, learner: Any) -> Counterpart:
     return _linear("perceptron", build, losses.ERROR)
 
 
+def _lda(subject: Subject, learner: Any) -> Counterpart:
+    counterpart = _linear("linear discriminant analysis", generative.discriminant, losses.LOG)
+    return replace(counterpart, dense_columns=learner.max_features)
+
+
+def _naive_bayes(subject: Subject, learner: Any) -> Counterpart:
+    def build(problem: Problem) -> Any:
+        return generative.NaiveBayes(problem.numbers, problem.restraint or learner.alpha)
+
+    return Counterpart("naive Bayes", build, losses.BRIER, knob=("alpha", (0.01, 0.1, 1, 10, 100)))
+
+
 _BY_KIND: dict[str, Callable[[Subject, Any], Counterpart]] = {
     "logistic": plain_linear,
     "linear": _regression,
     "svm": _svm,
     "perceptron": _perceptron,
+    "least_squares": plain_linear,
+    "lda": _lda,
+    "naive_bayes": _naive_bayes,
+    "tree": nonlinear.decision_tree,
+    "forest": nonlinear.forest,
+    "adaboost": nonlinear.adaboost,
+    "knn": nonlinear.nearest_neighbours,
+    "mlp": nonlinear.network,
 }

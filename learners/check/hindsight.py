@@ -7,6 +7,7 @@ import numpy as np
 
 from learners.check.counterpart import Counterpart, Fit
 from learners.check.counterparts import plain_linear
+from learners.check.losses import outcomes
 from learners.check.penalty import NO_PENALTY, USUAL_PENALTY, Penalty
 from learners.check.scores import answered
 from learners.check.subject import Subject
@@ -62,7 +63,7 @@ def _comparator(subject: Subject, counterpart: Counterpart, penalty: Penalty | N
     if penalty is None:
         features = len(np.unique(subject.rows.slots[subject.rows.starts[0] :]))
         penalty = NO_PENALTY if features * _EVENTS_PER_FEATURE <= subject.size else USUAL_PENALTY
-    return replace(counterpart, penalty=penalty if counterpart.penalty else NO_PENALTY)
+    return replace(counterpart, penalty=penalty)
 
 
 def _runs_away(subject: Subject, fit: Fit) -> bool:
@@ -101,8 +102,9 @@ def _regret(subject: Subject, fit: Fit, comparator: Counterpart) -> dict[str, An
     if not len(events):
         return None
     loss, weights = comparator.loss, subject.weights[events]
-    online = loss.each(subject, events, subject.served[events])
-    best = loss.each(subject, events, fit.outputs(events))
+    served = subject.served[events], subject.learner.probabilistic
+    online = loss.of(outcomes(subject, events, *served))
+    best = loss.of(outcomes(subject, events, fit.outputs(events), loss.probabilistic))
     totals = np.cumsum(weights * (online - best))
     averages = totals / np.cumsum(weights)
     points = np.unique(np.ceil(np.linspace(0, len(events), _CURVE_POINTS + 1)[1:]).astype(int)) - 1

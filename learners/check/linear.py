@@ -12,7 +12,7 @@ from learners.compiled import Floats
 
 _LEAST_PENALTY = 1e-10
 """Stands for none, and picks one answer where features are collinear."""
-_NEWTON_WEIGHTS = 200
+_NEWTON_WEIGHTS = 300
 _REWEIGHTINGS = 20
 
 

@@ -17,10 +17,6 @@ class Loss(NamedTuple):
     probabilistic: bool = False
     """Whether it judges probabilities."""
 
-    def each(self, subject: Subject, events: Ints, outputs: Matrix) -> Floats:
-        """The loss of each event, whose outputs are in the same place in `outputs`."""
-        return self.of(outcomes(subject, events, outputs, self.probabilistic))
-
 
 LOG = Loss("log loss", lambda outcomes: outcomes[:, LOSS], probabilistic=True)
 BRIER = Loss("Brier score", lambda outcomes: outcomes[:, SQUARE], probabilistic=True)
@@ -35,6 +31,17 @@ def huber(delta: float) -> Loss:
         return np.asarray(capped * (outcomes[:, LOSS] - capped / 2))
 
     return Loss("Huber loss", of)
+
+
+def usual(subject: Subject) -> Loss:
+    if subject.regression:
+        return SQUARED
+    return LOG if subject.learner.probabilistic else ERROR
+
+
+def for_votes(subject: Subject) -> Loss:
+    """For models that often answer 0 or 1, whose log loss would turn on a handful of events."""
+    return SQUARED if subject.regression else BRIER
 
 
 def outcomes(subject: Subject, events: Ints, outputs: Matrix, probabilistic: bool) -> Matrix:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from learners.features.spec import Spec
 
-Extra = Literal[
+Study = Literal[
     "holdout",
     "kfold",
     "leave_one_out",
@@ -30,6 +30,6 @@ class CheckOptions(Spec):
         le=1,
         description="A gap below this share of the gain over the baseline does not matter.",
     )
-    include: list[Extra] = Field([], max_length=20, description="Further studies to report.")
+    include: list[Study] = Field([], max_length=20, description="Further studies to report.")
     folds: int = Field(10, ge=2, le=20, description="For the kfold estimate.")
     seed: int = Field(0, ge=0, lt=1 << 32)

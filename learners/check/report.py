@@ -9,11 +9,13 @@ import numpy as np
 
 from learners.check import rolling
 from learners.check.counterpart import Counterpart
-from learners.check.counterparts import boosted_trees, counterpart_of
+from learners.check.counterparts import counterpart_of
 from learners.check.hindsight import in_hindsight
+from learners.check.nonlinear import boosted_trees
 from learners.check.options import CheckOptions
 from learners.check.penalty import Penalty
 from learners.check.scores import Scores, answered
+from learners.check.studies import studies
 from learners.check.subject import Example, Subject
 from learners.check.verdict import negligible, too_little, verdict_on
 from learners.spec import LearningSpec
@@ -24,7 +26,7 @@ _MAX_PRODUCTS = 40_000_000
 _MAX_OUTPUTS = 5_000_000
 _SECTIONS = (
     *("online", "batch", "frozen", "ceiling", "baselines", "differences", "negligible", "cuts"),
-    *("hindsight", "weights", "regret"),
+    *("hindsight", "weights", "regret", "studies"),
 )
 
 
@@ -47,7 +49,7 @@ def check(subject: Subject, options: CheckOptions | None = None) -> dict[str, An
     options = options or CheckOptions()
     kept = subject.size
     subject = subject.latest(min(options.events or kept, _affordable(subject)))
-    penalty = Penalty.of(subject.learner, options)
+    penalty = Penalty.of(subject, options)
     counterpart = counterpart_of(subject, penalty)
     report: dict[str, Any] = {
         **too_little("no later event could be scored"),
@@ -60,21 +62,21 @@ def check(subject: Subject, options: CheckOptions | None = None) -> dict[str, An
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         if subject.weights.any():
             report |= in_hindsight(subject, counterpart, penalty, options.seed)
-        edges = rolling.edges_of(subject.size, options.cuts)
+        edges = rolling.edges_of(subject, options.cuts)
         events = answered(subject)
         events = events[events >= edges[0]]
         if edges[0] and len(events):
             report["events"]["scored"] = len(events)
             scores = Scores(subject, events, edges, counterpart.loss, options)
             report |= _on_later_events(scores, counterpart, edges)
+        if options.include:
+            report["studies"] = studies(subject, counterpart, options)
     return dict(_plain(report))
 
 
 def _affordable(subject: Subject) -> int:
     """How many of the latest events keep time and memory in bounds."""
-    starts = subject.rows.starts
-    values = min(_MAX_VALUES, _MAX_PRODUCTS // subject.outputs)
-    events = subject.size - int(np.searchsorted(starts, starts[-1] - values))
+    events = subject.events_within(min(_MAX_VALUES, _MAX_PRODUCTS // subject.outputs))
     return min(events, _MAX_OUTPUTS // subject.outputs)
 
 

@@ -11,6 +11,8 @@ from learners.compiled import Matrix
 from learners.metrics.baselines import Baseline
 from learners.pipeline import LEARN, PEEK, SERVE, Pipeline, Served, Steps
 
+_HOSTED_EVENTS = 5_000
+
 
 class Contender(NamedTuple):
     outputs: Matrix
@@ -20,9 +22,15 @@ class Contender(NamedTuple):
     """What the report says of it beside its metrics."""
 
 
-def edges_of(size: int, cuts: int) -> list[int]:
+def edges_of(subject: Subject, cuts: int) -> list[int]:
     """The cuts, which divide the later half of the events evenly, and then the end."""
-    return sorted({size // 2 + (size - size // 2) * i // cuts for i in range(cuts + 1)})
+    first = max(subject.size // 2, subject.size - _reach(subject))
+    return sorted({first + (subject.size - first) * i // cuts for i in range(cuts + 1)})
+
+
+def _reach(subject: Subject) -> int:
+    """How far on either side of the first cut the learner can be replayed in good time."""
+    return _HOSTED_EVENTS if subject.learner.hosted else subject.size
 
 
 def as_it_ran(subject: Subject, edges: list[int]) -> Contender:
@@ -44,12 +52,14 @@ def frozen(subject: Subject, edges: list[int]) -> Contender:
         actions = np.full(len(events), action, np.uint8)
         return Steps(actions, events, subject.targets[events], subject.weights[events])
 
-    for learned, cut, end in zip([0, *edges], edges, edges[1:], strict=False):
-        pipeline.run(subject.rows, steps(SERVE | LEARN, learned, cut), served)
+    first = max(edges[0] - _reach(subject), 0)
+    learning = SERVE | LEARN if pipeline.notes else LEARN
+    for learned, cut, end in zip([first, *edges], edges, edges[1:], strict=False):
+        pipeline.run(subject.rows, steps(learning, learned, cut), served)
         pipeline.run(subject.rows, steps(PEEK, cut, end), peeked)
     history = (
-        f"A fresh copy of the learner, replayed over the {_span(edges[0], edges[-2])} kept events "
-        "before each cut and then held still."
+        "A fresh copy of the learner, replayed over the "
+        f"{_span(edges[0] - first, edges[-2] - first)} events before each cut, then held still."
     )
     about = {"model": subject.learner.kind, "history": history}
     return Contender(peeked.outputs[edges[0] :], pipeline.probabilistic, about)

@@ -10,7 +10,7 @@ from learners.check.losses import Loss, completed
 from learners.check.options import CheckOptions
 from learners.check.rolling import Contender
 from learners.check.subject import Subject
-from learners.compiled import Floats, Ints
+from learners.compiled import Floats, Ints, Matrix
 from learners.metrics.scorecard import Scorecard
 
 
@@ -20,6 +20,19 @@ def answered(subject: Subject) -> Ints:
     columns = subject.targets.astype(int) if multiclass else 0
     outputs = subject.served[np.arange(subject.size), columns]
     return np.flatnonzero(~np.isnan(outputs) & (subject.weights > 0))
+
+
+def scored(
+    subject: Subject, events: Ints, outputs: Matrix, probabilistic: bool, loss: Loss
+) -> tuple[dict[str, Any], Floats | None]:
+    """The metrics of these outputs and, if the loss can judge them, each event's loss."""
+    card, weights = Scorecard(subject.labels, probabilistic=probabilistic), subject.weights[events]
+    outputs = completed(subject, outputs, probabilistic)
+    table = card.update(outputs, np.arange(len(events)), subject.targets[events], weights)
+    if loss.probabilistic and not probabilistic:
+        return {"loss": None, **card.lifetime()}, None
+    losses = loss.of(table)
+    return {"loss": np.average(losses, weights=weights), **card.lifetime()}, losses
 
 
 class Scores:
@@ -34,15 +47,13 @@ class Scores:
         """Each event's, for the contenders that the loss can judge."""
 
     def add(self, name: str, contender: Contender) -> None:
-        subject, events, probabilistic = self.subject, self.events, contender.probabilistic
-        outputs = completed(subject, contender.outputs[events - self._edges[0]], probabilistic)
-        card = Scorecard(subject.labels, probabilistic=probabilistic)
-        rows = np.arange(len(events))
-        outcomes = card.update(outputs, rows, subject.targets[events], self._weights)
-        if probabilistic or not self.loss.probabilistic:
-            self.losses[name] = self.loss.of(outcomes)
-        loss = self.mean(name) if name in self.losses else None
-        self.metrics[name] = {**contender.about, "loss": loss, **card.lifetime()}
+        outputs = contender.outputs[self.events - self._edges[0]]
+        metrics, losses = scored(
+            self.subject, self.events, outputs, contender.probabilistic, self.loss
+        )
+        self.metrics[name] = contender.about | metrics
+        if losses is not None:
+            self.losses[name] = losses
 
     def mean(self, name: str, among: Any = slice(None)) -> float:
         return float(np.average(self.losses[name][among], weights=self._weights[among]))

@@ -65,6 +65,11 @@ class Subject:
     def regression(self) -> bool:
         return self.spec.task == "regression"
 
+    def events_within(self, values: int) -> int:
+        """How many of the latest events have at most so many feature values together."""
+        starts = self.rows.starts
+        return self.size - int(np.searchsorted(starts, starts[-1] - values))
+
     def latest(self, events: int) -> Self:
         """Only the latest events, with a column of `served` for every class known by now."""
         first = max(self.size - events, 0)

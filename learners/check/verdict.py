@@ -77,7 +77,7 @@ def _baseline(scores: Scores) -> str:
 
 def _when_ahead(scores: Scores) -> str:
     if _beats(scores, "online", "frozen"):
-        return "the stream changes and learning as it goes pays, so keep the labels coming promptly"
+        return "learning as it goes pays, as on a stream that changes, so keep the labels coming"
     if scores.subject.learned > 2 * scores.subject.size:
         return "it has learned more events than the check used, so keep it as it is"
     return "it does better even when frozen, so keep it as it is"

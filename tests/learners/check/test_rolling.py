@@ -9,7 +9,8 @@ from sklearn.preprocessing import StandardScaler
 
 from learners import Classifier
 from learners.check import CheckOptions, Subject, check, check_events, rolling
-from learners.check.counterparts import boosted_trees, counterpart_of
+from learners.check.counterparts import counterpart_of
+from learners.check.nonlinear import boosted_trees
 from learners.spec import LearningSpec
 
 SPEC = {"task": "binary", "learner": "logistic", "features": {"scale": "standard"}}

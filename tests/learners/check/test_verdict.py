@@ -38,7 +38,7 @@ def test_a_gap_that_is_certain_but_small_is_a_par_unless_the_tolerance_is_zero(s
 def test_on_a_drifting_stream_online_is_ahead_because_it_keeps_learning(stream):
     report = check_events(LOGISTIC, stream("binary", 6000, period=1100), cuts=2)
     assert outcome(report) == "online ahead"
-    assert "the stream changes" in report["verdict"]
+    assert "a stream that changes" in report["verdict"]
     assert report["regret"]["total"] < 0
 
 
