@@ -82,7 +82,7 @@ class Labels:
         """Encode every label or, if one is bad, add no class."""
         known = len(self.classes)
         try:
-            return list(map(self.encode, ys))
+            return self._encode_all(list(ys))
         except BadEvent:
             for name in self.names[known:]:
                 del self._codes[name]
@@ -101,6 +101,15 @@ class Labels:
         known = [output for output in outputs if output == output]
         best = self.classes[known.index(max(known))] if known else None
         return best, known if probabilistic else None
+
+    def _encode_all(self, ys: list[Any]) -> list[float]:
+        """Labels of one plain type need no call each. Of two types, `True` would pass for `1`."""
+        if len(ys) < 8 or set(map(type, ys)) not in ({bool}, {int}, {float}, {str}):
+            return list(map(self.encode, ys))
+        if self.task == "regression" and type(ys[0]) is float and sum(map(abs, ys)) <= MAX_TARGET:
+            return ys
+        codes = {y: self.encode(y) for y in dict.fromkeys(ys)}
+        return list(map(codes.__getitem__, ys))
 
     def _add(self, label: Label) -> float:
         name = class_name(label)

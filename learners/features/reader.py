@@ -53,6 +53,10 @@ class Reader:
             _check_count(len(features[1]) // 8)
         return features
 
+    def is_special(self, path: str) -> bool:
+        """Whether the spec, rather than the value's looks, says how this field is read."""
+        return path in self._special
+
     def read_object(self, x: Mapping[Any, Any], prefix: str = "", depth: int = 1) -> Features:
         values = tuple(x.values())
         layout = self.layout(prefix, tuple(x), tuple(map(type, values)))

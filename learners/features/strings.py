@@ -11,6 +11,8 @@ from learners.features.block import END, ONE, PLAIN, Features
 
 _NUMBER = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"
 _MOMENT = r"[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{2}:[0-9]{2}"
+NOT_BARE = rf"[^!-~]|^(?:$|{_NUMBER}$|{_MOMENT})"
+"""A string in which this finds nothing is a category as it stands."""
 _is_number = re.compile(_NUMBER).fullmatch
 _starts_as_moment = re.compile(_MOMENT).match
 _find_number_or_moment = re.compile(rf"\0(?=[-0-9])(?:{_NUMBER}\0|{_MOMENT})").search

@@ -88,7 +88,13 @@ def content(entry: Entry, reader: Reader, size: Callable[[], int]) -> Iterator[B
         return
     verb = cast(Verb | None, entry.get(b"verb", b"").decode() or None)
     producer, seq = entry.get(b"producer", b"").decode() or None, int(entry.get(b"seq", 0))
-    for batch in ndjson.batches(reader, verb, entry.get(b"batch", b""), size):
+    if b"arrow" in entry:
+        from service.events import arrow
+
+        batches = arrow.batches(reader, verb, entry[b"arrow"], size)
+    else:
+        batches = ndjson.batches(reader, verb, entry.get(b"batch", b""), size)
+    for batch in batches:
         batch.producer, batch.seq = producer, seq
         seq += len(batch)
         yield batch

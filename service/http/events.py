@@ -1,5 +1,6 @@
 """Predict, learn and label: one event, or many."""
 
+import asyncio
 import codecs
 import time
 from collections import Counter
@@ -52,6 +53,8 @@ async def many(
 ) -> tuple[int, Any]:
     """The status and the reply."""
     options = _options(query)
+    if arrow:
+        await asyncio.to_thread(_check_arrow, body)
     entry = entries.events(verb, body, arrow=arrow, **_numbering(options))
     wanted = verb == "predict" or options.get("predictions", "").lower() in ("true", "1")
     receipt = _Receipt(replies=wanted)
@@ -59,6 +62,12 @@ async def many(
         receipt = _Receipt(replies=wanted)
         await runner.write(entry, receipt.add)
     return receipt.reply(verb)
+
+
+def _check_arrow(body: bytes) -> None:
+    from service.events import arrow
+
+    arrow.check(body)
 
 
 async def _peek(runner: Runner, entry: Entry, receipt: "_Receipt") -> bool:
