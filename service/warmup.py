@@ -2,7 +2,10 @@
 
 import logging
 
+import numpy as np
+
 from learners import explain
+from learners.check import Subject
 from learners.compiled import CACHE_FOLDER
 from learners.registry import KINDS
 from service.events import entries
@@ -29,7 +32,16 @@ def warm_up() -> None:
             spec = ModelSpec.model_validate({"task": learner.tasks[-1], "learner": kind})
             _exercise(Model(spec))
     if not done.exists() and CACHE_FOLDER.is_dir():
+        _compile_check()
         done.touch()
+
+
+def _compile_check() -> None:
+    """Checks run in another process, which finds their kernel in the cache."""
+    from learners.check.design import Design
+
+    subject = Subject.replaying(ModelSpec(task="binary"), [(_X, 1)])
+    Design(subject, np.arange(1), 1, scaled=True, dense=True)
 
 
 def _exercise(model: Model) -> None:

@@ -23,8 +23,12 @@ class Contender(NamedTuple):
 
 
 def edges_of(subject: Subject, cuts: int) -> list[int]:
-    """The cuts, which divide the later half of the events evenly, and then the end."""
-    first = max(subject.size // 2, subject.size - _reach(subject))
+    """The cuts, which divide the later half of the events evenly, and then the end.
+
+    None comes before the first event that the online model answered.
+    """
+    unanswered = int(np.isnan(subject.served[:, 0]).cumprod().sum())
+    first = max(subject.size // 2, subject.size - _reach(subject), unanswered)
     return sorted({first + (subject.size - first) * i // cuts for i in range(cuts + 1)})
 
 

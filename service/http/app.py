@@ -9,8 +9,9 @@ from fastapi.exceptions import RequestValidationError
 
 from learners.errors import BadEvent
 from service.catalog import Catalog
+from service.checks import Checks
 from service.errors import Invalid, Refusal, Unavailable, described
-from service.http import documented, insight, learners, models
+from service.http import checks, documented, insight, learners, models
 from service.http.common import Error, Json, TheCatalog
 from service.http.door import Door
 from service.http.guard import Guard
@@ -32,7 +33,9 @@ def create_app(settings: Settings, catalog: Catalog) -> Door:
     @contextlib.asynccontextmanager
     async def lifespan(api: FastAPI) -> AsyncIterator[None]:
         await catalog.start()
+        api.state.checks.start()
         yield
+        api.state.checks.stop()
         await catalog.stop()
 
     api = _Api(
@@ -48,7 +51,8 @@ def create_app(settings: Settings, catalog: Catalog) -> Door:
         },
     )
     api.state.catalog = catalog
-    for routes in (models, insight, learners):
+    api.state.checks = Checks(catalog)
+    for routes in (models, insight, learners, checks):
         api.include_router(routes.router)
     api.get("/healthz", tags=["Health"])(alive)
     api.get("/readyz", tags=["Health"])(ready)
