@@ -1,6 +1,6 @@
 """Which features have moved lately: in their mean, or in how often they are there. No labels."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from learners.compiled import (
     Matrix,
     Slots,
     State,
-    grown,
     grown_matrix,
     inner,
     kernel,
@@ -25,6 +24,19 @@ _EPOCHS = 20
 _RECENT_EPOCHS = 2
 
 
+class _Summary(NamedTuple):
+    """Of each slot, over some epochs."""
+
+    present: Floats
+    """The share of the events that had it."""
+    mean: Floats
+    variance: Floats
+
+    def facts(self, slot: int) -> dict[str, float | None]:
+        present = min(float(self.present[slot]), 1.0)
+        return {"mean": float(self.mean[slot]) if present else None, "missing": 1 - present}
+
+
 class Movement(State):
     """Sums for each of the last epochs of served events: a row an epoch, a column a slot.
 
@@ -32,8 +44,8 @@ class Movement(State):
     """
 
     events: int
-    origin: Floats
-    """Each slot's first value. Sums are of distances from it, which keeps their precision."""
+    origins: Matrix
+    """The epoch's first value. Sums are of distances from it, which keeps their precision."""
     counts: Matrix
     sums: Matrix
     squares: Matrix
@@ -41,7 +53,7 @@ class Movement(State):
     @kernel
     def reserve(self, features: int) -> None:
         watched = min(features, _WATCHED_SLOTS)
-        self.origin = grown(self.origin, watched)
+        self.origins = grown_matrix(self.origins, _EPOCHS, watched)
         self.counts = grown_matrix(self.counts, _EPOCHS, watched)
         self.sums = grown_matrix(self.sums, _EPOCHS, watched)
         self.squares = grown_matrix(self.squares, _EPOCHS, watched)
@@ -65,7 +77,8 @@ class Movement(State):
     @inner
     def add(self, slots: Slots, values: Floats) -> None:
         epoch = self.events // _EPOCH % _EPOCHS
-        counts, sums, squares = self.counts[epoch], self.sums[epoch], self.squares[epoch]
+        origins, counts = self.origins[epoch], self.counts[epoch]
+        sums, squares = self.sums[epoch], self.squares[epoch]
         if self.events % _EPOCH == 0:
             for slot in range(len(counts)):
                 counts[slot] = sums[slot] = squares[slot] = 0.0
@@ -73,10 +86,9 @@ class Movement(State):
         for i in range(len(slots)):
             slot = slots[i]
             if slot < _WATCHED_SLOTS:
-                if self.origin[slot] == 0:
-                    # Zero means not yet set, so a first value of zero is kept as a speck.
-                    self.origin[slot] = values[i] or 1e-300
-                distance = values[i] - self.origin[slot]
+                if counts[slot] == 0:
+                    origins[slot] = values[i]
+                distance = values[i] - origins[slot]
                 counts[slot] += 1
                 sums[slot] += distance
                 squares[slot] += distance * distance
@@ -90,38 +102,36 @@ class Movement(State):
             return []
         before = self._summary(ages >= _RECENT_EPOCHS, earlier_events)
         after = self._summary(ages < _RECENT_EPOCHS, (_RECENT_EPOCHS - 1) * _EPOCH + filled + 1)
-        (present, mean, variance), (present_now, mean_now, variance_now) = before, after
-        share = (present + present_now) / 2
-        with np.errstate(all="ignore"):
-            # A mean of few values moves by chance, so a rare feature's move counts for less.
-            weight = np.sqrt(np.minimum(present, present_now))
-            spread = np.sqrt((variance + variance_now) / 2) + 0.01 * abs(mean_now - mean)
-            shifts = np.nan_to_num(
-                [
-                    weight * abs(mean_now - mean) / spread,
-                    abs(present_now - present) / np.sqrt(share * (1 - share)),
-                ]
-            ).max(0)
-        slots = [
-            slot for slot in np.argsort(-shifts, kind="stable")[:limit].tolist() if shifts[slot]
-        ]
-
-        def facts(summary: tuple[Floats, ...], slot: int) -> dict[str, float | None]:
-            present, mean = float(summary[0][slot]), float(summary[1][slot] + self.origin[slot])
-            return {"mean": mean if present else None, "missing": 1 - present}
-
+        shifts = _shifts(before, after)
+        ranked = np.argsort(-shifts[: vocabulary.size], kind="stable")[:limit].tolist()
+        slots = [slot for slot in ranked if shifts[slot]]
         return [
             {
                 "feature": name,
                 "shift": float(shifts[slot]),
-                "before": facts(before, slot),
-                "after": facts(after, slot),
+                "before": before.facts(slot),
+                "after": after.facts(slot),
             }
             for slot, name in zip(slots, vocabulary.names(slots), strict=True)
         ]
 
-    def _summary(self, epochs: Any, events: int) -> tuple[Floats, Floats, Floats]:
-        """Each slot's share of the events, mean distance from its origin, and variance."""
-        counts, sums, squares = (t[epochs].sum(0) for t in (self.counts, self.sums, self.squares))
-        mean = sums / np.maximum(counts, 1)
-        return counts / events, mean, np.maximum(squares / np.maximum(counts, 1) - mean**2, 0)
+    def _summary(self, epochs: Any, events: int) -> _Summary:
+        tables = self.origins, self.counts, self.sums, self.squares
+        origins, counts, sums, squares = (table[epochs] for table in tables)
+        offsets, count = sums / np.maximum(counts, 1), np.maximum(counts.sum(0), 1)
+        means = origins + offsets
+        # Measured from one epoch's mean, so that a constant keeps its value to the bit.
+        base = means[counts.argmax(0), np.arange(len(count))]
+        mean = base + (counts * (means - base)).sum(0) / count
+        scatter = squares - sums * offsets + counts * (means - mean) ** 2
+        return _Summary(counts.sum(0) / events, mean, np.maximum(scatter.sum(0) / count, 0))
+
+
+def _shifts(before: _Summary, after: _Summary) -> Floats:
+    move, share = abs(after.mean - before.mean), (before.present + after.present) / 2
+    # A mean of few values moves by chance, so a rare feature's move counts for less.
+    weight = np.sqrt(np.minimum(before.present, after.present))
+    with np.errstate(all="ignore"):
+        spread = np.sqrt((before.variance + after.variance) / 2) + 0.01 * move
+        of_presence = abs(after.present - before.present) / np.sqrt(share * (1 - share))
+        return np.asarray(np.nan_to_num([weight * move / spread, of_presence], posinf=0).max(0))

@@ -55,11 +55,12 @@ class Scores:
         watched = 0
         if len(learning):
             outcomes = self._score(table, steps.at(learning), answers, now)
-            known = np.flatnonzero(outcomes[:, LOSS] * outcomes[:, WEIGHT] >= 0)
+            known = np.flatnonzero((outcomes[:, LOSS] >= 0) & (outcomes[:, WEIGHT] > 0))
             for alarm in self._drift.update(outcomes[known, LOSS]):
                 # The features are reported as they stood at that very event.
                 position = int(known[alarm.index])
-                self._watch(table, steps, watched, watched := int(learning[position]) + 1)
+                start, watched = watched, int(learning[position]) + 1
+                self._watch(table, steps, start, watched)
                 self._sound(alarm, self.events + position + 1, now)
             self.events += len(learning)
         self._watch(table, steps, watched, len(steps.rows))
