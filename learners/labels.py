@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from learners.errors import BadEvent, quoted
 
@@ -88,6 +89,12 @@ class Labels:
                 del self._codes[name]
             del self.classes[known:], self.names[known:]
             raise
+
+    def are_codes(self, codes: NDArray[np.float64]) -> bool:
+        """Whether `encode` could have given all these numbers."""
+        if self.task == "regression":
+            return bool((abs(codes) <= MAX_TARGET).all())
+        return bool(np.isin(codes, np.arange(len(self.classes))).all())
 
     def decode(self, outputs: list[float], probabilistic: bool) -> tuple[Any, list[float] | None]:
         """The prediction, and each class's probability. NaN stands for a class not yet learned."""

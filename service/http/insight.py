@@ -1,7 +1,8 @@
 """Routes that look into a model."""
 
 import asyncio
-from typing import Annotated, Any
+import codecs
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
@@ -69,7 +70,8 @@ async def weights(
 @router.post("/explain", openapi_extra=documented.body({"x": documented.X}))
 async def explain_prediction(runner: Named, request: Request) -> Json:
     """How each field is read, and what it adds to the prediction."""
-    x, model = ndjson.features_of(ndjson.parse(await request.body())), runner.model
+    event = ndjson.parse((await request.body()).removeprefix(codecs.BOM_UTF8))
+    x, model = ndjson.features_of(event), runner.model
     fields = explain.explain(model.lineup.champion.pipeline, model.reader, model.labels, x)
     return Json(model.predict(x) | {"fields": fields})
 
@@ -77,7 +79,8 @@ async def explain_prediction(runner: Named, request: Request) -> Json:
 @router.get("/queries")
 async def queries(runner: Named, limit: Annotated[int, Query(ge=1, le=1000)] = 20) -> Json:
     """The waiting predictions that are most worth labelling."""
-    best: list[dict[str, Any]] = []
-    for best in reports.queries(runner.model, limit):  # noqa: B007
+    best: list[reports.Report] = []
+    for page in runner.model.desk.waiting.pages():
+        best = reports.most_in_doubt(runner.model, page, best, limit)
         await asyncio.sleep(0)
     return Json({"queries": best})

@@ -6,7 +6,7 @@ from typing import Any
 
 from learners.compiled import Saved
 from learners.registry import parse_learner
-from service.errors import Refusal
+from service.errors import Conflict, Refusal
 from service.events.entries import Command
 from service.model.desk import Desk
 from service.model.lineup import Lineup, saved_learner
@@ -39,6 +39,8 @@ class Controls:
             return commands[command.name](**command.arguments)
         except Refusal as refusal:
             return refusal
+        finally:
+            self._lineup.keep_casts(self._desk.casts_waiting())
 
     def prepare(self, command: Command) -> None:
         """Do the slow imports that obeying would need. It changes nothing, so a thread can."""
@@ -59,7 +61,7 @@ class Controls:
                 self._save_version("interval")
             self._interval_start = now, self._scores.events
         if name := self._due_for_promotion():
-            self._promote(name, automatic=True)
+            self.obey(Command("promote", {"challenger": name, "automatic": True}))
 
     def _version_is_due(self, now: float) -> bool:
         seconds, (time, events) = self._spec.versions.every_seconds, self._interval_start
@@ -90,9 +92,14 @@ class Controls:
         return self.versions.add(learner, reason, self._scores.events, self._desk.clock)
 
     def _roll_back(self, version: int) -> dict[str, Any]:
-        learner = self.versions.learner(version)
+        saved = self.versions.learner(version)
+        try:
+            pipeline = self._lineup.revived(saved)
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+            # A version can come from an imported file, and is first opened here.
+            raise Conflict(f"version: {version} is damaged ({error}); choose another") from None
         undo = self._save_version("rollback")["version"]
-        self._lineup.restore(learner)
+        self._lineup.replace_champion(pipeline)
         return self._changed("rollback", undo, version=version)
 
     def _changed(self, kind: str, undo: int, **facts: Any) -> dict[str, Any]:

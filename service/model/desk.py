@@ -5,17 +5,19 @@ It decides what is learned and when, and leaves the learning to whoever takes th
 
 import struct
 from collections import Counter
+from itertools import chain
 
 import numpy as np
 
 from learners.compiled import Saved
 from learners.errors import BadEvent
-from learners.labels import Labels
+from learners.labels import MAX_WEIGHT, Labels
 from learners.pipeline import LEARN, PEEK, SERVE, Steps
 from service.events.batch import Batch
 from service.model.delays import Delays
 from service.model.ledger import Ledger
 from service.model.plan import Plan, Wait
+from service.model.table import HEADER_BYTES, cast_number
 from service.spec import ModelSpec
 
 MAX_PRODUCERS = 100_000
@@ -35,6 +37,8 @@ class Desk:
         self.waiting = Ledger()
         """Predictions without a label, or with one that is held."""
         self.waiting_bytes = 0
+        self._headers = Counter[bytes]()
+        """How many waiting records begin with each header."""
         self.held = Ledger()
         self.early = Ledger()
         """Labels without a prediction."""
@@ -99,9 +103,15 @@ class Desk:
             if self.waiting.get(id) == row:
                 self.waiting.replace(id, record)
                 self.waiting_bytes += len(record)
+                self._headers[record[:HEADER_BYTES]] += 1
         for (id, ending, row), answer in zip(plan.closed, answers, strict=True):
             if self.seen.get(id) == (ending, row):
                 self.seen.replace(id, ending + answer)
+
+    def casts_waiting(self) -> set[int]:
+        """The numbers of the casts that served the waiting predictions."""
+        self._headers = +self._headers
+        return set(map(cast_number, self._headers))
 
     def stamp(self) -> None:
         self.waiting.stamp(self.clock)
@@ -111,9 +121,10 @@ class Desk:
         """How many of the batch's first events its producer has sent before."""
         if batch.producer is None or not len(batch):
             return 0
-        known = self.producers.has(batch.producer)
-        following = self.producers.pop(batch.producer) if known else 0
-        self.producers.add(batch.producer, max(following, batch.seq + len(batch)))
+        # Numbered apart, so that a right to predict is no right to have labels skipped.
+        producer = ("predict " if batch.verb == "predict" else "learn ") + batch.producer
+        following = self.producers.pop(producer) if self.producers.has(producer) else 0
+        self.producers.add(producer, max(following, batch.seq + len(batch)))
         if len(self.producers) > MAX_PRODUCERS:
             self.producers.pop(self.producers.oldest())
         return max(following - batch.seq, 0)
@@ -213,6 +224,7 @@ class Desk:
         wait: Wait = self.waiting.pop(id)
         if isinstance(wait, bytes):
             self.waiting_bytes -= len(wait)
+            self._headers[wait[:HEADER_BYTES]] -= 1
         return plan.row(wait)
 
     def _remember(self, plan: Plan, id: str, ending: bytes, served_row: int | None) -> None:
@@ -232,13 +244,19 @@ class Desk:
             "clock": self.clock,
             "counts": dict(sorted((+self.counts).items())),
             "delays": self.delays.save(),
-            "waiting_bytes": self.waiting_bytes,
             **{name: ledger.save() for name, ledger in self._ledgers().items()},
         }
 
     def load(self, saved: Saved) -> None:
-        self.clock, self.waiting_bytes = float(saved["clock"]), int(saved["waiting_bytes"])
-        self.counts.update(saved["counts"])
+        self.clock = float(saved["clock"])
+        self.counts.update({name: int(count) for name, count in saved["counts"].items()})
         self.delays.load(saved["delays"])
         for name, ledger in self._ledgers().items():
             ledger.load(saved[name])
+        self.waiting_bytes = sum(map(len, self.waiting.payloads()))
+        self._headers.update(record[:HEADER_BYTES] for record in self.waiting.payloads())
+        # Kernels index by a label, and check no bounds.
+        unused = chain(self.held.payloads(), self.early.payloads())
+        labels, weights = np.fromiter(map(_LABEL.unpack, unused), (float, 2)).T
+        if not (self._labels.are_codes(labels) and all((weights >= 0) & (weights <= MAX_WEIGHT))):
+            raise ValueError("a waiting label is not one that the model can learn")

@@ -23,6 +23,9 @@ class _Page:
         self.part: Part | None = None
         """The page as last saved. Removals leave it as it is: they are saved as a mask."""
 
+    def is_sparse(self) -> bool:
+        return self.count * 4 < len(self.ids)
+
     def compacted(self) -> "_Page":
         ids, payloads = compress(self.ids, self.alive), compress(self.payloads, self.alive)
         return _Page(list(ids), list(payloads), array("d", compress(self.times, self.alive)))
@@ -44,8 +47,7 @@ class Ledger:
     def add(self, id: str, payload: Any) -> None:
         page = self._pages.get(self._last)
         if page is None or len(page.ids) == _PAGE:
-            self._last += 1
-            page = self._pages[self._last] = _Page([], [], array("d"))
+            page = self._with_room(page)
         self._places[id] = self._last * _PAGE + len(page.ids)
         page.ids.append(id)
         page.payloads.append(payload)
@@ -76,7 +78,7 @@ class Ledger:
         page.count -= 1
         if not page.count:
             del self._pages[number]
-        elif page.count * 4 < len(page.ids) and number != self._last:
+        elif page.is_sparse() and number != self._last:
             self._enter(number, page.compacted())
         return payload
 
@@ -101,6 +103,10 @@ class Ledger:
         for page in list(self._pages.values()):
             yield [(id, self.get(id)) for id in compress(page.ids, page.alive) if self.has(id)]
 
+    def payloads(self) -> Iterator[Any]:
+        for page in self._pages.values():
+            yield from compress(page.payloads, page.alive)
+
     def save(self) -> Saved:
         for page in self._pages.values():
             page.part = page.part or Part(
@@ -119,6 +125,15 @@ class Ledger:
             self._last += 1
             self._enter(self._last, page)
             self.unstamped = len(page.times) < len(ids)
+
+    def _with_room(self, last: _Page | None) -> _Page:
+        """The page to add to. A few ids that stay long must not keep a full page each."""
+        if last is not None and last.is_sparse():
+            self._enter(self._last, last.compacted())
+        else:
+            self._last += 1
+            self._pages[self._last] = _Page([], [], array("d"))
+        return self._pages[self._last]
 
     def _enter(self, number: int, page: _Page) -> None:
         self._pages[number] = page

@@ -1,5 +1,6 @@
 """Who predicts for a model: the champion, its challengers and the baselines."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,10 +45,8 @@ class Challenger(Contender):
     ) -> None:
         """Score it, and test it on the events that it and the champion both served."""
         _, rows, labels, weights = labelled
-        ours = self.scorecard.update(table.served[self.serial].outputs, rows, labels, weights, now)
+        ours = self.scorecard.update(table.as_served(self.serial), rows, labels, weights, now)
         both = ~np.isnan(ours[:, LOSS] + champion[:, LOSS]) & fair
-        if self.serial in table.absent:
-            both &= ~table.absent[self.serial][rows]
         pair = champion[both], ours[both]
         if self.pipeline.probabilistic == table.champion.probabilistic:
             losses = [outcomes[:, LOSS] * outcomes[:, WEIGHT] for outcomes in pair]
@@ -62,7 +61,9 @@ class Lineup:
         self.baselines = Baseline.both(spec.task)
         self.baseline_serials = {name: serial for serial, name in enumerate(self.baselines)}
         self._serials = len(self.baselines)
-        self.casts: list[Cast] = []
+        self.casts: dict[int, Cast] = {}
+        self.today = -1
+        """The number of the cast that serves now."""
         self.champion = self._contender("original", spec.learner)
         while self.champion.name in spec.challengers:
             self.champion.name += "_"
@@ -110,10 +111,21 @@ class Lineup:
         self._challenge(former, events)
         self._changed(retest=True)
 
-    def restore(self, learner: Saved) -> None:
-        """Make a saved learner the champion."""
-        self.champion = self._loaded(self.champion.name, learner)
+    def revived(self, saved: Saved) -> Pipeline:
+        """A saved learner, caught up with the features and classes of today."""
+        learner = parse_learner(saved["spec"])
+        self._spec.check_learner("learner", learner)
+        pipeline = Pipeline(self._spec, learner, self._vocabulary)
+        pipeline.load(saved["state"], self._labels.outputs)
+        return pipeline
+
+    def replace_champion(self, pipeline: Pipeline) -> None:
+        self.champion = Contender(self.champion.name, self._next_serial(), pipeline)
         self._changed(retest=True)
+
+    def keep_casts(self, named: Container[int]) -> None:
+        """Forget the casts of the past that no waiting prediction names."""
+        self.casts = {n: cast for n, cast in self.casts.items() if n == self.today or n in named}
 
     def proven(self) -> str | None:
         """Of the challengers that stand proven better, the one that is so by most."""
@@ -122,16 +134,11 @@ class Lineup:
         return min(gains, key=gains.__getitem__, default=None)
 
     def _contender(self, name: str, learner: LearnerSpec) -> Contender:
-        pipeline = Pipeline(self._spec, learner, self._vocabulary)
-        self._serials += 1
-        return Contender(name, self._serials - 1, pipeline)
+        return Contender(name, self._next_serial(), Pipeline(self._spec, learner, self._vocabulary))
 
-    def _loaded(self, name: str, saved: Saved) -> Contender:
-        learner = parse_learner(saved["spec"])
-        self._spec.check_learner("learner", learner)
-        contender = self._contender(name, learner)
-        contender.pipeline.load(saved["state"], self._labels.outputs)
-        return contender
+    def _next_serial(self) -> int:
+        self._serials += 1
+        return self._serials - 1
 
     def _challenge(self, contender: Contender, events: int, alpha: float = 0.0) -> Challenger:
         name, pipeline = contender.name, contender.pipeline
@@ -150,7 +157,8 @@ class Lineup:
         for challenger in self.challengers.values() if retest else ():
             challenger.alpha = _FALSE_PROMOTIONS / len(self.challengers)
             challenger.test, challenger.proven = PairedTest(challenger.alpha), False
-        self.casts.append(self._cast())
+        self.today += 1
+        self.casts[self.today] = self._cast()
 
     def _cast(self) -> Cast:
         learners = [
@@ -162,7 +170,7 @@ class Lineup:
     def save(self) -> Saved:
         return {
             "serials": self._serials,
-            "casts": [list(map(list, cast)) for cast in self.casts],
+            "casts": [[number, list(map(list, cast))] for number, cast in self.casts.items()],
             "baselines": {name: baseline.save() for name, baseline in self.baselines.items()},
             "champion": _saved(self.champion),
             "challengers": [
@@ -175,11 +183,12 @@ class Lineup:
 
     def load(self, saved: Saved) -> None:
         def contender(saved: Saved) -> Contender:
-            self._serials = int(saved["serial"])
-            return self._loaded(str(saved["name"]), saved["learner"])
+            pipeline = self.revived(saved["learner"])
+            return Contender(str(saved["name"]), int(saved["serial"]), pipeline)
 
         for name, baseline in self.baselines.items():
-            baseline.load(saved["baselines"][name])
+            if not 0 <= baseline.load(saved["baselines"][name]).outputs <= self._labels.outputs:
+                raise ValueError("a baseline has classes that the model lacks")
         self.champion, self.challengers = contender(saved["champion"]), {}
         for entry in saved["challengers"]:
             challenger = self._challenge(contender(entry), int(entry["since"]), entry["alpha"])
@@ -187,8 +196,9 @@ class Lineup:
             challenger.test.load(entry["test"])
             challenger.proven = bool(entry["proven"])
         self._serials = int(saved["serials"])
-        self.casts = [tuple(Role(*role) for role in cast) for cast in saved["casts"]]
-        if self.casts[-1] != self._cast():
+        self.casts = {n: tuple(Role(*role) for role in cast) for n, cast in saved["casts"]}
+        self.today = max(self.casts)
+        if self.casts[self.today] != self._cast():
             raise ValueError("the learners are not the ones that were serving")
 
 

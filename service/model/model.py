@@ -57,6 +57,8 @@ class Model:
         if saved:
             for name in ("desk", "scores", "controls", "recent"):
                 getattr(self, name).load(saved[name])
+            for events in self.recent.pieces():
+                events.check(self.vocabulary.size, self.labels)
 
     @classmethod
     def restored(cls, saved: Saved) -> Self:
@@ -137,7 +139,8 @@ class Model:
         served = np.zeros(block.events, np.uint8)
         served[steps.rows[steps.actions & SERVE > 0]] = True
         rows = Rows(*self.vocabulary.locate(*block, served))
-        table = Table(rows, plan.recalled, self.lineup.casts, self.labels.outputs)
+        outputs = self.labels.outputs
+        table = Table(rows, plan.recalled, self.lineup.casts, self.lineup.today, outputs)
         if plan.recalled:
             table.check_slots(self.vocabulary.size)
         self.lineup.run(table, steps)

@@ -1,12 +1,13 @@
 """The most recent labelled events, with what was served for them, kept for the batch check."""
 
 from collections import deque
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from learners.compiled import Floats, Ints, Matrix, Saved, Slots
 from learners.features.block import Rows
+from learners.labels import Labels
 from service.snapshots.codec import Part
 
 _PAGE_NUMBERS = 1 << 16
@@ -27,6 +28,18 @@ class Events(NamedTuple):
     def rows(self) -> Rows:
         return Rows(np.concatenate([[0], self.lengths.cumsum()]), self.slots, self.values)
 
+    def check(self, features: int, labels: Labels) -> None:
+        """Events can come from an imported file, and sparse matrices check no bounds."""
+        if not (
+            list(map(_kind, self)) == list(map(_kind, _NONE))
+            and len(self.lengths) == len(self.labels) == len(self.weights) == len(self.outputs)
+            and ((self.lengths >= 0) & (self.lengths <= len(self.slots))).all()
+            and self.lengths.sum() == len(self.slots) == len(self.values)
+            and (self.slots.view(np.uint32) < features).all()
+            and labels.are_codes(self.labels)
+        ):
+            raise ValueError("the recent events have features or classes that the model lacks")
+
     def cut(self, start: int, stop: int) -> "Events":
         first = int(self.lengths[:start].sum())
         features = slice(first, first + int(self.lengths[start:stop].sum()))
@@ -39,6 +52,10 @@ class Events(NamedTuple):
             self.weights[start:stop].copy(),
             outputs[:, : max((~np.isnan(outputs)).any(0).sum(), 1)].copy(),
         )
+
+
+def _kind(column: Any) -> tuple[Any, int]:
+    return column.dtype, column.ndim
 
 
 def joined(pieces: list[Events], outputs: int = 1) -> Events:

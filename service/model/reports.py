@@ -1,7 +1,6 @@
 """What a model says about itself, as JSON. Reading changes nothing."""
 
 import heapq
-from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -83,21 +82,22 @@ def drift(model: Model) -> Report:
     return {"alarms": list(model.scores.alarms), "features": moved}
 
 
-def queries(model: Model, limit: int) -> Iterator[list[Report]]:
-    """The waiting predictions most in doubt, as far as each page of them in turn shows."""
-    best: list[Report] = []
-    for page in model.desk.waiting.pages():
-        unlabelled = [(id, record) for id, record in page if not model.desk.held.has(id)]
-        for positions, cast, served in unpack([r for _, r in unlabelled], model.lineup.casts):
-            doubts = _doubts(model, cast, served)
-            least = best[-1]["uncertainty"] if len(best) == limit else -np.inf
-            for i in np.argsort(-doubts, kind="stable")[: min(limit, (doubts > least).sum())]:
-                outputs = served[f"outputs {cast[0].serial}"][i].tolist()
-                answer = prediction(model.labels, outputs, cast[0].probabilistic)
-                id = unlabelled[positions[i]][0]
-                best.append({"id": id, **answer, "uncertainty": float(doubts[i])})
-            best = heapq.nlargest(limit, best, key=lambda query: query["uncertainty"])
-        yield best
+def most_in_doubt(
+    model: Model, page: list[tuple[str, bytes]], best: list[Report], limit: int
+) -> list[Report]:
+    """The `best` queries so far, with any better ones from a page of waiting predictions."""
+    unlabelled = [(id, record) for id, record in page if not model.desk.held.has(id)]
+    least = best[-1]["uncertainty"] if len(best) == limit else -np.inf
+    found = []
+    for positions, cast, served in unpack([r for _, r in unlabelled], model.lineup.casts):
+        doubts = _doubts(model, cast, served)
+        for i in np.argsort(-doubts, kind="stable")[: min(limit, (doubts > least).sum())]:
+            outputs = served[f"outputs {cast[0].serial}"][i].tolist()
+            answer = prediction(model.labels, outputs, cast[0].probabilistic)
+            id = unlabelled[positions[i]][0]
+            found.append((positions[i], {"id": id, **answer, "uncertainty": float(doubts[i])}))
+    oldest_first = best + [query for _, query in sorted(found)]
+    return heapq.nlargest(limit, oldest_first, key=lambda query: query["uncertainty"])
 
 
 def _doubts(model: Model, cast: Cast, served: Any) -> Floats:
@@ -109,6 +109,6 @@ def _doubts(model: Model, cast: Cast, served: Any) -> Floats:
     if model.labels.task == "binary":
         margins = abs(2 * outputs[:, 0] - 1 if cast[0].probabilistic else outputs[:, 0])
     else:
-        ranked = -np.sort(-np.pad(outputs, ((0, 0), (0, 1)), constant_values=np.nan))
+        ranked = -np.sort(-np.pad(outputs, ((0, 0), (0, 2)), constant_values=np.nan))
         margins = np.nan_to_num(ranked[:, 0] - ranked[:, 1])
     return np.asarray(1 - margins if cast[0].probabilistic else 1 / (1 + margins))

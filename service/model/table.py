@@ -7,7 +7,7 @@ values and then the slots. The header names the cast: who was predicting at the 
 import functools
 import struct
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,16 +28,25 @@ class Role(NamedTuple):
 Cast = tuple[Role, ...]
 """The champion first."""
 
+Casts = Mapping[int, Cast]
+"""By the numbers that records name them by."""
+
 _HEADER = struct.Struct("<IH")
+HEADER_BYTES = _HEADER.size
+
+
+def cast_number(header: bytes) -> int:
+    return int(_HEADER.unpack(header)[0])
 
 
 class Table:
-    def __init__(self, rows: Rows, recalled: list[bytes], casts: Sequence[Cast], outputs: int):
-        """`rows` are followed by the `recalled` records. The last cast is today's."""
-        self._casts, self._fresh = casts, len(rows.starts) - 1
+    def __init__(self, rows: Rows, recalled: list[bytes], casts: Casts, today: int, outputs: int):
+        """`rows` are followed by the `recalled` records, and are served by the cast `today`."""
+        self._casts, self._today, self._fresh = casts, today, len(rows.starts) - 1
         size = self._fresh + len(recalled)
-        self.rows, self.champion = rows, casts[-1][0]
-        self.served = {role.serial: Served.blank(size, outputs, role.notes) for role in casts[-1]}
+        cast = casts[today]
+        self.rows, self.champion = rows, cast[0]
+        self.served = {role.serial: Served.blank(size, outputs, role.notes) for role in cast}
         self.absent: dict[int, NDArray[np.bool_]] = {}
         """For a predictor that joined later, the rows that were served without it."""
         self._earlier: list[tuple[Any, Role, Matrix]] = []
@@ -69,6 +78,13 @@ class Table:
         if not starts[-1] == len(slots) == len(values) or (slots.view(np.uint32) >= features).any():
             raise ValueError("a waiting prediction has features that the model lacks")
 
+    def as_served(self, serial: int) -> Matrix:
+        """A predictor's outputs, but NaN for the rows that it met only with their labels."""
+        outputs = self.served[serial].outputs
+        if serial not in self.absent:
+            return outputs
+        return np.where(self.absent[serial][:, None], np.nan, outputs)
+
     def answered_earlier(self) -> NDArray[np.bool_]:
         earlier = np.zeros(len(self.rows.starts) - 1, np.bool_)
         for rows, _, _ in self._earlier:
@@ -80,8 +96,8 @@ class Table:
         heads: dict[int, bytes] = {}
         for width in set(widths):
             chosen = [row for row, w in zip(rows, widths, strict=True) if w == width]
-            packed = np.empty(len(chosen), _layout(self._casts[-1], width))
-            packed["header"] = _HEADER.pack(len(self._casts) - 1, width)
+            packed = np.empty(len(chosen), _layout(self._casts[self._today], width))
+            packed["header"] = _HEADER.pack(self._today, width)
             for serial, (outputs, notes) in self.served.items():
                 packed[f"outputs {serial}"] = outputs[chosen, :width]
                 packed[f"notes {serial}"] = notes[chosen, :, :width]
@@ -120,11 +136,11 @@ class Table:
         )
 
 
-def unpack(records: list[bytes], casts: Sequence[Cast]) -> Iterator[tuple[list[int], Cast, Any]]:
+def unpack(records: list[bytes], casts: Casts) -> Iterator[tuple[list[int], Cast, Any]]:
     """For each header among the records: which have it, its cast, and what was served."""
     groups = defaultdict(list)
     for i, record in enumerate(records):
-        groups[record[: _HEADER.size]].append(i)
+        groups[record[:HEADER_BYTES]].append(i)
     for header, positions in groups.items():
         cast, width = _HEADER.unpack(header)
         layout = _layout(casts[cast], width)
@@ -135,7 +151,7 @@ def unpack(records: list[bytes], casts: Sequence[Cast]) -> Iterator[tuple[list[i
 
 @functools.lru_cache(1024)
 def _layout(cast: Cast, width: int) -> np.dtype[Any]:
-    fields: list[Any] = [("header", f"V{_HEADER.size}")]
+    fields: list[Any] = [("header", f"V{HEADER_BYTES}")]
     for serial, notes, _ in cast:
         fields.append((f"outputs {serial}", "<f8", (width,)))
         fields.append((f"notes {serial}", "<f4", (notes, width)))
