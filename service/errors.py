@@ -54,7 +54,9 @@ def described(errors: Sequence[Any]) -> str:
         message = error["msg"].removeprefix("Value error, ")
         if error["type"] == "json_invalid":
             field, message = "the body is not JSON", f"{error['ctx']['error']} at byte {field}"
-        if error["type"] == "extra_forbidden":
+        elif tuple(error["loc"]) == ("body",) and error["type"] != "value_error":
+            message = "the body must be a JSON object; see /docs for its fields"
+        elif error["type"] == "extra_forbidden":
             message = "no such field; see /docs for the ones there are"
         lines.append(f"{field}: {message}" if field else message)
     return "; ".join(lines)

@@ -55,6 +55,10 @@ class ModelSpec(LearningSpec):
 
     @model_validator(mode="after")
     def _check_serving(self) -> Self:
+        try:
+            self.model_dump_json()
+        except ValueError:
+            raise ValueError("the spec has text that is not valid Unicode") from None
         for name, learner in self.challengers.items():
             self.check_learner(f"challengers.{name}", learner)
         if self.labels.default is not None:

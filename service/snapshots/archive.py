@@ -21,9 +21,9 @@ def unpack(file: bytes) -> tuple[bytes, dict[str, bytes]]:
     try:
         with zipfile.ZipFile(io.BytesIO(file)) as archive:
             members = archive.infolist()
-            if any(m.compress_type for m in members) or sum(m.file_size for m in members) > len(
-                file
-            ):
+            # Compressed or overlapping members could unpack to any size.
+            unpacked_size = sum(member.file_size for member in members)
+            if unpacked_size > len(file) or any(member.compress_type for member in members):
                 raise zipfile.BadZipFile
             parts = {member.filename: archive.read(member) for member in members}
         return parts.pop(_HEAD), parts
