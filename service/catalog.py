@@ -24,6 +24,8 @@ class Catalog:
         self.secret = secret or store.own_secret()
         self.runners: dict[str, Runner] = {}
         self.ready = False
+        self.degraded: str | None = None
+        """What is wrong with the store, if anything. Predictions go on meanwhile."""
         self._store, self._snapshot_bytes = store, snapshot_bytes
         self._changing = asyncio.Lock()
 

@@ -47,6 +47,10 @@ class Runner:
         self.position: Position = 0
         """Of the last entry that has been applied."""
         self.failure: str | None = None
+        self.lag = 0
+        """Entries in the log that have not been applied yet."""
+        self.gaps: list[dict[str, Any]] = []
+        """Losses from the log: each has a cause, entries (None if unknown), events and time."""
         self.between_entries = asyncio.Lock()
         """While this is held, the model is whole and stays as it is."""
         self._store = store

@@ -24,7 +24,7 @@ _BOTH = {"lifetime": _SCORES, "window": _SCORES}
 )
 async def metrics(runner: Named) -> Json:
     """Prequential metrics over the lifetime and the recent window. Undefined is null."""
-    return Json(reports.metrics(runner.model))
+    return Json(reports.metrics(runner.model) | {"lag": runner.lag, "gaps": runner.gaps})
 
 
 @router.get("/curves")
