@@ -56,9 +56,8 @@ def values(column: pa.Array) -> list[Any]:
             coarser = pa.time64("us") if types.is_time(kind) else pa.timestamp("us", kind.tz)
             column = column.cast(coarser, safe=False)
         return [moment and moment.isoformat() for moment in column.to_pylist()]
-    cells: list[Any]
     if types.is_struct(kind):
-        cells = objects(kind.names, column.flatten(), len(column))
+        cells: list[Any] = objects(kind.names, column.flatten(), len(column))
     elif types.is_map(kind):
         lists = values(_as_list(column))
         cells = [dict(pair.values() for pair in pairs or ()) for pairs in lists]
@@ -67,9 +66,8 @@ def values(column: pa.Array) -> list[Any]:
         cells = [items[start:end] for start, end in pairwise(ends)]
     else:
         return list(column.to_pylist())
-    for i in np.flatnonzero(column.is_null().to_numpy(False)).tolist():
-        cells[i] = None
-    return cells
+    valid = column.is_valid().to_pylist()
+    return [cell if is_valid else None for cell, is_valid in zip(cells, valid, strict=True)]
 
 
 def objects(names: list[str], columns: list[pa.Array], rows: int) -> list[dict[str, Any]]:

@@ -14,7 +14,6 @@ from service.events.arrow import cells, stream
 from service.events.arrow.features import Page
 from service.events.batch import MAX_EVENT_BYTES, Batch, Verb
 
-_KEYS = ("y", "id", "weight")
 _LEAST_PAGE_ROWS = 256
 """Reading costs something for each column, however few the rows: too much for a small batch."""
 _PAGE_BYTES = 3 << 20
@@ -37,9 +36,11 @@ def batches(
 ) -> Iterator[Batch]:
     """A body that has passed `check`, in batches of at most `size()` events."""
     line = 1
-    for rows in stream.read(body):
-        keys = {key: rows.column(key) for key in _KEYS if key in rows.schema.names}
-        x = rows.select([i for i, name in enumerate(rows.schema.names) if name not in keys])
+    tables = stream.read(body)
+    places = stream.key_columns(tables.schema)
+    features = [i for i in range(len(tables.schema)) if i not in places.values()]
+    for rows in tables:
+        x, keys = rows.select(features), {key: rows.column(i) for key, i in places.items()}
         for batch in batches_of(reader, verb, Columns(x, **keys), size):
             batch.lines = range(line, line + len(batch))
             line += len(batch)
@@ -97,7 +98,9 @@ def _shown(columns: Columns, start: int, i: int) -> str:
     x, *keys = columns.slice(start + i, 1)
     try:
         event: dict[str, Any] = {"x": cells.objects(x.schema.names, x.columns, 1)[0]}
-        event |= {n: cells.values(k)[0] for n, k in zip(_KEYS, keys, strict=True) if k is not None}
+        event |= {
+            n: cells.values(k)[0] for n, k in zip(stream.KEYS, keys, strict=True) if k is not None
+        }
         return msgspec.json.encode(event)[:1000].decode(errors="replace")
     except _UNREADABLE:
         return ""

@@ -11,6 +11,7 @@ from learners.errors import quoted
 from service.errors import Invalid, TooLarge
 from service.events.arrow import cells
 
+KEYS = ("y", "id", "weight")
 MAX_ROWS = 1 << 22
 MAX_BUFFER_BYTES = 64 << 20
 """Of all buffers, uncompressed. It is also the most cells, some of which take no bytes."""
@@ -27,6 +28,19 @@ def read(body: bytes | pa.BufferReader) -> pa.RecordBatchReader:
     return pa.ipc.open_stream(body, options=_NO_THREADS)
 
 
+def key_columns(schema: pa.Schema) -> dict[str, int]:
+    """Where y, id and weight are. The schema's `headrace.y` can name another column, or none."""
+    places = {}
+    for key in KEYS:
+        told = (schema.metadata or {}).get(f"headrace.{key}".encode())
+        name = key if told is None else told.decode()
+        if name and name in schema.names:
+            places[key] = schema.names.index(name)
+        elif told:
+            raise Invalid(f"headrace.{key}: there is no column {quoted(name)}; name one, or none")
+    return places
+
+
 def check(body: bytes) -> None:
     """Refuse a body unless all of it can be read."""
     if body.startswith(b"ARROW1"):
@@ -36,6 +50,7 @@ def check(body: bytes) -> None:
         source = pa.BufferReader(body)
         batches = read(source)
         _check_fields(list(batches.schema))
+        key_columns(batches.schema)
         _check_content(batches)
     except (pa.ArrowException, OSError, ValueError, EOFError, struct.error) as error:
         raise Invalid(f"the body is not an Arrow stream ({str(error)[:200]}); {_HOW}") from None

@@ -148,6 +148,14 @@ def test_a_table_without_features_has_events_without_features():
     assert read(pa.table({"id": ["a", "b"]})) == [([], (None, id, None)) for id in "ab"]
 
 
+def test_the_schema_can_say_which_columns_are_not_features():
+    table = pa.table({"y": [1.5], "weight": [70], "sick": [True]})
+    told = table.replace_schema_metadata({"headrace.y": "sick", "headrace.weight": ""})
+    assert read(told) == [([("#weight", 70), ("#y", 1.5)], (True, None, None))]
+    with pytest.raises(Invalid, match="no column"):
+        read(table.replace_schema_metadata({"headrace.y": "ill"}))
+
+
 def shared_views(rows):
     text = pa.array(["a" * 500_000], pa.string_view())
     _, view, data = text.buffers()
