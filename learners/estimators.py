@@ -15,14 +15,13 @@ import numpy as np
 from river import base
 
 from learners.compiled import Saved
-from learners.features.block import Block
-from learners.features.reader import Reader
+from learners.errors import BadEvent
+from learners.features.reader import Event, Reader
 from learners.features.vocabulary import Vocabulary
 from learners.labels import Label, Labels, Task, checked_weight
 from learners.pipeline import Pipeline
 from learners.spec import LearningSpec
 
-Event = Mapping[Any, Any]
 Options = Mapping[str, Any] | None
 
 
@@ -35,9 +34,13 @@ class _Estimator:
         self._pipeline = Pipeline(spec, spec.learner, Vocabulary.empty(spec.max_names))
 
     def learn_one(self, x: Event, y: Any, w: float = 1.0) -> None:
-        block, weight = Block.of_one(self._reader.read(x)), checked_weight(w)
+        weight, known = checked_weight(w), len(self._labels.classes)
         label = self._labels.encode(y)
-        self._pipeline.learn_one(block, label, weight, self._labels.outputs)
+        try:
+            self._pipeline.learn_one(self._reader, x, label, weight, self._labels.outputs)
+        except BadEvent:
+            self._labels.forget(known)
+            raise
 
     def predict_one(self, x: Event, **kwargs: Any) -> Any:
         return self._answer(x)[0]
@@ -49,7 +52,7 @@ class _Estimator:
 
         If any event is bad, none is learned.
         """
-        block = Block.of([self._reader.read(x) for x in xs])
+        block = self._reader.read_all(xs)
         ys = list(ys)
         checked = [1.0] * len(ys) if weights is None else list(map(checked_weight, weights))
         if not block.events == len(ys) == len(checked):
@@ -60,7 +63,7 @@ class _Estimator:
         )
 
     def predict_block(self, xs: Iterable[Event]) -> list[Any]:
-        return self._predictions(self._pipeline.predict(Block.of(list(map(self._reader.read, xs)))))
+        return self._predictions(self._pipeline.predict(self._reader.read_all(xs)))
 
     def __getstate__(self) -> Saved:
         return {
@@ -81,7 +84,7 @@ class _Estimator:
         self._pipeline.load(saved["pipeline"], self._labels.outputs)
 
     def _answer(self, x: Event) -> tuple[Any, list[float] | None]:
-        outputs = self._pipeline.predict(Block.of_one(self._reader.read(x))).tolist()[0]
+        outputs = self._pipeline.predict_one(self._reader, x)
         return self._labels.decode(outputs, self._pipeline.probabilistic)
 
     def _predictions(self, outputs: Any) -> list[Any]:

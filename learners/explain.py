@@ -56,8 +56,10 @@ def explain(pipeline: Pipeline, reader: Reader, labels: Labels, x: Mapping[Any, 
     the score of a learner without probabilities.
     """
     reader.read(x)
-    fields = {str(key): reader.read_object({key: value}) for key, value in x.items()}
-    fields |= {" * ".join(cross): reader.read_cross(x, cross) for cross in reader.spec.crosses}
+    each = reader.read_fields([{key: value} for key, value in x.items()])[0].split()
+    fields = dict(zip(map(str, x), each, strict=True))
+    for paths in reader.spec.crosses:
+        fields[" * ".join(paths)] = next(reader.read_cross([x], paths, {}))
     parts = list(fields.values())
     size = sum(len(names) + max(len(values), 8) for names, values in parts)
     if len(parts) * size > _MAX_WORK_BYTES:

@@ -85,9 +85,7 @@ class Labels:
         try:
             return self._encode_all(list(ys))
         except BadEvent:
-            for name in self.names[known:]:
-                del self._codes[name]
-            del self.classes[known:], self.names[known:]
+            self.forget(known)
             raise
 
     def are_codes(self, codes: NDArray[np.float64]) -> bool:
@@ -95,6 +93,12 @@ class Labels:
         if self.task == "regression":
             return bool((abs(codes) <= MAX_TARGET).all())
         return bool(np.isin(codes, np.arange(len(self.classes))).all())
+
+    def forget(self, keep: int) -> None:
+        """Drop all but the first classes."""
+        for name in self.names[keep:]:
+            del self._codes[name]
+        del self.classes[keep:], self.names[keep:]
 
     def decode(self, outputs: list[float], probabilistic: bool) -> tuple[Any, list[float] | None]:
         """The prediction, and each class's probability. NaN stands for a class not yet learned."""

@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.compiled import Bytes, Floats, Ints, Matrix, Saved, Slots, inner, kernel
+from learners.compiled import Bytes, Floats, Ints, Matrix, Saved, Slots, bound, inner, kernel
 from learners.contract import Learner, LearnerSpec
 from learners.features.block import Block, Rows
+from learners.features.flattener import Flattener
+from learners.features.reader import Event, Reader, pack
 from learners.features.scaler import Scaler
 from learners.features.vocabulary import Vocabulary
 from learners.spec import LearningSpec
@@ -73,6 +75,7 @@ class Pipeline:
         self._run, self._reserve = (
             driver.py_func if learner.hosted else driver for driver in _DRIVERS
         )
+        self._run_one = None if learner.hosted else bound(_run_one, *self._parts, self.notes)
         self._outputs = max(self.learner.outputs, 1)
         self._make_room(1, 0, self._outputs)
 
@@ -88,7 +91,13 @@ class Pipeline:
 
     def predict(self, block: Block) -> Matrix:
         """Outputs for each event. Nothing changes."""
-        return self._act(block, PEEK, 0.0, 0.0)
+        return self._take(block, PEEK, np.zeros(0), np.zeros(0), self._outputs)
+
+    def predict_one(self, reader: Reader, x: Event) -> list[float]:
+        outputs: list[list[float]] = self._take_one(
+            reader, x, PEEK, 0.0, 0.0, self._outputs
+        ).tolist()
+        return outputs[0]
 
     def interval(self, block: Block, prediction: float) -> list[float] | None:
         """Where one event's target lies 95 times in 100, if the learner can say."""
@@ -100,16 +109,15 @@ class Pipeline:
         margin = self.learner.margin(row)
         return None if margin is None else [prediction - margin, prediction + margin]
 
-    def learn_one(self, block: Block, label: float, weight: float, outputs: int) -> None:
+    def learn_one(
+        self, reader: Reader, x: Event, label: float, weight: float, outputs: int
+    ) -> None:
+        self._take_one(reader, x, SERVE | LEARN if self.notes else LEARN, label, weight, outputs)
         self._outputs = outputs
-        self._act(block, SERVE | LEARN if self.notes else LEARN, label, weight)
 
     def learn(self, block: Block, labels: Floats, weights: Floats, outputs: int) -> Matrix:
         """Predict and then learn each event, and return those predictions."""
-        served = Served.blank(block.events, outputs, self.notes)
-        rows = Rows(*self.vocabulary.locate(*block, np.ones(block.events, np.uint8)))
-        self.run(rows, Steps.learning(labels, weights), served)
-        return served.outputs
+        return self._take(block, SERVE | LEARN, labels, weights, outputs)
 
     def save(self) -> Saved:
         return {
@@ -136,14 +144,31 @@ class Pipeline:
     def _make_room(self, features: int, numbers: int, outputs: int) -> None:
         self._reserve(self.scaler, self.learner, features, numbers, outputs)
 
-    def _act(self, block: Block, action: int, label: float, weight: float) -> Matrix:
-        task = *block, action, label, weight, self._outputs, self.notes
-        if not self.spec.hosted:
-            return _run_block(*self._parts, task)
-        arrays = _lay_out(self.vocabulary, *task)
-        self._run(*self._parts, *arrays)
-        outputs: Matrix = arrays[-2]
-        return outputs
+    def _take_one(
+        self, reader: Reader, x: Event, action: int, label: float, weight: float, width: int
+    ) -> Matrix:
+        outputs = np.empty((1, width))
+        if (
+            self._run_one
+            and not reader.spec.crosses
+            and self._run_one(reader.flattener, pack(x), action, label, weight, outputs)
+        ):
+            return outputs
+        return self._take(
+            reader.read_all([x]), action, np.array([label]), np.array([weight]), width
+        )
+
+    def _take(
+        self, block: Block, action: int, labels: Floats, weights: Floats, width: int
+    ) -> Matrix:
+        """Take the same action on each event."""
+        served = Served.blank(block.events, width, self.notes)
+        rows = Rows(
+            *self.vocabulary.locate(*block, np.full(block.events, action != PEEK, np.uint8))
+        )
+        actions = np.full(block.events, action, np.uint8)
+        self.run(rows, Steps(actions, np.arange(block.events), labels, weights), served)
+        return served.outputs
 
 
 @kernel
@@ -189,33 +214,43 @@ _DRIVERS: tuple[Any, Any] = _run, _reserve
 
 
 @kernel
-def _run_block(vocabulary: Vocabulary, scaler: Scaler, learner: Learner, task: Any) -> Matrix:
-    """A single event is quicker with its arrays made in here."""
-    arrays = _lay_out(vocabulary, *task)
-    _run(vocabulary, scaler, learner, *arrays)
-    outputs: Matrix = arrays[-2]
-    return outputs
-
-
-@kernel
-def _lay_out(
+def _run_one(
     vocabulary: Vocabulary,
-    names: bytes,
-    values: bytes,
-    events: int,
+    scaler: Scaler,
+    learner: Learner,
+    note_rows: int,
+    flattener: Flattener,
+    packed: bytes,
     action: int,
     label: float,
     weight: float,
-    width: int,
-    note_rows: int,
-) -> tuple[Any, ...]:
-    """The arrays with which `_run` takes one action on every event."""
-    actions, adding = np.full(events, action, np.uint8), np.full(events, action != PEEK, np.uint8)
-    starts, slots, kept = vocabulary.locate(names, values, events, adding)
-    rows, labels, weights = np.arange(events), np.full(events, label), np.full(events, weight)
-    outputs = np.full((events, width), np.nan)
-    notes = np.zeros((events, note_rows, width), np.float32)
-    return starts, slots, kept, actions, rows, labels, weights, outputs, notes
+    outputs: Matrix,
+) -> bool:
+    """All the way for one event, in one call. False, with nothing done, if it takes the reader."""
+    flattener.clear()
+    flattener.add(packed, 0, 0)
+    if flattener.asides_end:
+        return False
+    actions, rows, given = np.empty(2, np.uint8), np.zeros(1, np.int64), np.empty(2)
+    actions[0], actions[1], given[0], given[1] = action, action != PEEK, label, weight
+    values = flattener.values[: flattener.values_end]
+    located = vocabulary.locate(flattener.names, values, 1, actions[1:])  # type: ignore[arg-type]
+    for k in range(outputs.shape[1]):
+        outputs[0, k] = np.nan
+    notes = np.zeros((1, note_rows, outputs.shape[1]), np.float32)
+    _run(
+        vocabulary,
+        scaler,
+        learner,
+        *located,
+        actions[:1],
+        rows,
+        given[:1],
+        given[1:],
+        outputs,
+        notes,
+    )
+    return True
 
 
 @inner

@@ -18,7 +18,7 @@ from learners.compiled.arrays import (
     grown,
     grown_matrix,
 )
-from learners.compiled.jit import CACHE_FOLDER, inner, kernel
+from learners.compiled.jit import CACHE_FOLDER, bound, inner, kernel
 from learners.compiled.state import Saved, Scratch, Setting, State
 
 __all__ = [
@@ -34,6 +34,7 @@ __all__ = [
     "Setting",
     "Slots",
     "State",
+    "bound",
     "grown",
     "grown_matrix",
     "inner",

@@ -44,3 +44,18 @@ def inner(function: Function) -> Function:
     It must not allocate, return an array, assign an array to a field or call a `@kernel`.
     """
     return _compile(function, counts_references=False)
+
+
+def bound(function: Any, *first: Any) -> Callable[..., Any]:
+    """A kernel with its first arguments given, for calls whose other arguments never change type.
+
+    Types are looked at on the first call only, which is half the cost of a short call.
+    """
+    entry: Any = None
+
+    def call(*rest: Any) -> Any:
+        nonlocal entry
+        entry = entry or function.compile(tuple(map(numba.typeof, first + rest)))
+        return entry(*first, *rest)
+
+    return call

@@ -4,6 +4,7 @@ A feature's name starts with a mark that says how it is scaled, and ends with a 
 An empty name ends the event. There is one float64 value for each name; NaN is missing.
 """
 
+import re
 import struct
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -22,6 +23,7 @@ ONE = struct.pack("d", 1.0)
 Features = tuple[str, bytes]
 """Part of one event: names and packed values."""
 NOTHING: Features = ("", b"")
+_find_events = re.compile(r"((?:[^\0]++\0)*+)\0").findall
 
 
 def number(name: str, value: float) -> Features:
@@ -36,8 +38,8 @@ def joined(parts: Iterable[Features]) -> Features:
 def listed(features: Features) -> list[tuple[str, float]]:
     """Each marked name with its value, leaving out what is missing."""
     names, values = features
-    pairs = zip(names.split(END), np.frombuffer(values).tolist(), strict=False)
-    return [(name, value) for name, value in pairs if value == value]
+    pairs = dict(zip(names.split(END), np.frombuffer(values).tolist(), strict=False))
+    return [(name, value) for name, value in pairs.items() if value == value]
 
 
 class Block(NamedTuple):
@@ -52,9 +54,11 @@ class Block(NamedTuple):
         names, values = zip(*events, NOTHING, strict=True)
         return cls(END.join(names).encode(), b"".join(values), len(events))
 
-    @classmethod
-    def of_one(cls, event: Features) -> "Block":
-        return cls._make(((event[0] + END).encode(), event[1], 1))
+    def split(self) -> list[Features]:
+        events, start = [], 0
+        for names in _find_events(self.names.decode()):
+            events.append((names, self.values[start : (start := start + 8 * names.count(END))]))
+        return events
 
 
 class Rows(NamedTuple):

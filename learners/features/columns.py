@@ -3,8 +3,8 @@
 import numpy as np
 
 from learners.compiled import Floats, Setting, Slots, State, grown, inner, kernel
+from learners.features.keys import mixed
 from learners.features.scaler import Row
-from learners.features.vocabulary import mixed
 
 
 class Columns(State):

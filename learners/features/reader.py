@@ -1,185 +1,165 @@
-"""Reads the `x` of an event as named features, with no schema and no state that matters."""
+"""Reads the `x` of events as named features, with no schema and no state that matters."""
 
 import itertools
-import math
-import struct
-import sys
-from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, date, datetime, time
-from decimal import Decimal
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from msgspec import msgpack
 
 from learners.errors import BadEvent, quoted
-from learners.features import strings
-from learners.features.block import END, NOTHING, NUMBER, PLAIN, Features, joined, listed, number
-from learners.features.layout import Layout
+from learners.features.block import END, NOTHING, Block, Features, joined
+from learners.features.crosses import crossed, value_at
+from learners.features.fields import Fields
+from learners.features.flattener import (
+    MAX_FEATURES,
+    MAX_NESTING,
+    MAX_PATH_LENGTH,
+    TOO_MANY,
+    Aside,
+    Flattener,
+)
+from learners.features.plain import as_json
 from learners.features.spec import FeatureSpec
-from learners.labels import class_name
 
-MAX_FEATURES = 20_000
-MAX_NESTING = 32
-_MAX_REMEMBERED_FIELDS = 50_000
-_LARGEST_FLOAT = sys.float_info.max
+Event = Mapping[Any, Any]
 
-_TRANSFORMS: dict[str | None, Callable[[float], float]] = {
-    None: float,
-    "log": lambda value: math.copysign(math.log1p(abs(value)), value),
-    "sqrt": lambda value: math.copysign(math.sqrt(abs(value)), value),
-    "reciprocal": lambda value: 1 / value if abs(value) >= sys.float_info.min else math.nan,
-}
+_encode = msgpack.Encoder(decimal_format="number").encode
+_NOT_PLAIN = (TypeError, OverflowError, UnicodeError, RecursionError)
+Errors = dict[int, str]
+"""Why events are bad, by their positions."""
+
+
+def pack(x: Event) -> bytes:
+    """An event as the flattener takes it. It sets aside one that cannot be packed as it is."""
+    try:
+        return _encode(x)
+    except _NOT_PLAIN:
+        return _encode(None)
 
 
 class Reader:
+    """The order of an event's features means nothing, and a name given twice counts once."""
+
     def __init__(self, spec: FeatureSpec) -> None:
         self.spec = spec
-        self._ignored = frozenset(spec.ignore)
-        self._special = frozenset([*spec.types, *spec.transforms, *spec.ordered])
-        self._ranks = {
-            path: {_level(path, level): rank for rank, level in enumerate(levels)}
-            for path, levels in spec.ordered.items()
-        }
-        self._layouts: dict[tuple[Any, ...], Layout] = {}
-        self._remembered_fields = 0
+        self._fields = Fields(spec)
+        self._named = self._fields.special.union(spec.ignore)
+        self.flattener = Flattener.of(spec.ignore, self._fields.special)
+        if spec.crosses:
+            self._factors = Reader(spec.model_copy(update={"crosses": [], "ignore": []}))
 
-    def read(self, x: Mapping[Any, Any]) -> Features:
-        if type(x) is not dict and not isinstance(x, Mapping):
-            raise BadEvent(f"x: {quoted(x)} is not an object; send fields by name")
-        features = self.read_object(x)
-        if self.spec.crosses:
-            features = _gathered(features, (self.read_cross(x, c) for c in self.spec.crosses))
-        if len(features[1]) > 8 * MAX_FEATURES:
-            _check_count(len(features[1]) // 8)
-        return features
+    def is_ordinary(self, path: str) -> bool:
+        """Whether a field there is read by its looks, and named by the path as it stands."""
+        return path not in self._named and len(path) <= MAX_PATH_LENGTH and END not in path
 
-    def is_special(self, path: str) -> bool:
-        """Whether the spec, rather than the value's looks, says how this field is read."""
-        return path in self._special
+    def read(self, x: Event) -> Features:
+        return self.read_all([x]).split()[0]
 
-    def read_object(self, x: Mapping[Any, Any], prefix: str = "", depth: int = 1) -> Features:
-        values = tuple(x.values())
-        layout = self.layout(prefix, tuple(x), tuple(map(type, values)))
-        return self.read_laid_out(layout, values, depth)
+    def read_all(self, xs: Iterable[Event]) -> Block:
+        """Read every event, or raise the error of the first bad one."""
+        block, errors = self.read_each(list(xs))
+        if errors:
+            raise BadEvent(errors[min(errors)])
+        return block
 
-    def layout(self, prefix: str, keys: tuple[Any, ...], types: tuple[type, ...]) -> Layout:
-        layout = self._layouts.get((prefix, keys, types))
-        if layout is None:
-            _check_count(len(keys))
-            self._remembered_fields += len(keys) + 10
-            if self._remembered_fields > _MAX_REMEMBERED_FIELDS:
-                self._layouts.clear()
-                self._remembered_fields = 0
-            layout = Layout(prefix, keys, types, self._ignored, self._special)
-            self._layouts[prefix, keys, types] = layout
-        return layout
+    def read_each(self, xs: Sequence[Event]) -> tuple[Block, Errors]:
+        """What the block holds for a bad event means nothing."""
+        block, errors = self.read_fields(xs)
+        if not self.spec.crosses:
+            return block, errors
+        events = block.split()
+        for paths in self.spec.crosses:
+            for i, product in enumerate(self.read_cross(xs, paths, errors)):
+                if len(events[i][1]) + len(product[1]) > 8 * MAX_FEATURES:
+                    errors.setdefault(i, TOO_MANY)
+                elif i not in errors:
+                    events[i] = joined([events[i], product])
+        return Block.of(events), errors
 
-    def read_laid_out(self, layout: Layout, values: tuple[Any, ...], depth: int = 1) -> Features:
-        numbers = layout.pick_numbers(values)
-        try:
-            finite = math.isfinite(sum(numbers, 0.0))
-        except OverflowError:
-            finite = False
-        if not finite:
-            for i in layout.numbers:
-                _finite(layout.paths[i], values[i])
-        names, packed = layout.number_names, layout.pack_numbers(*numbers)
-        one_by_one = layout.others
-        if layout.strings:
-            texts = layout.pick_strings(values)
-            if strings.all_bare_categories(texts):
-                names += layout.category_template % texts
-                packed += layout.category_values
+    def read_cross(
+        self, xs: Sequence[Event], paths: list[str], errors: Errors
+    ) -> Iterator[Features]:
+        """One cross for each event, adding to the errors. A field can be crossed yet ignored."""
+        fields = []
+        for path in paths:
+            block, bad = self._factors.read_fields([{path: value_at(x, path)} for x in xs])
+            fields.append(block.split())
+            errors |= bad | errors
+        for i, factors in enumerate(zip(*fields, strict=True)):
+            try:
+                yield NOTHING if i in errors else crossed(list(factors))
+            except BadEvent as error:
+                errors[i] = str(error)
+                yield NOTHING
+
+    def read_fields(self, xs: Sequence[Event]) -> tuple[Block, Errors]:
+        """The events without their crosses."""
+        each = list(map(pack, xs))
+        packed = b"".join(each)
+        starts = np.fromiter(itertools.accumulate(map(len, each), initial=0), np.int64, len(xs))
+        names, values, asides, paths = self.flattener.flatten(packed, starts)
+        block = Block(names.tobytes(), values.tobytes(), len(xs))
+        if not len(asides):
+            return block, {}
+
+        events, errors = block.split(), {}
+        notes = zip(asides.reshape(-1, 4).tolist(), paths.tobytes().split(b"\0"), strict=False)
+        for i, group in itertools.groupby(notes, lambda note: note[0][0]):
+            own = list(group)
+            try:
+                if own[-1][0][1] == Aside.NOT_JSON:
+                    events[i] = self._read_one(_plain_event(xs[i]))
+                else:
+                    events[i] = _gathered(events[i], self._read_asides(packed, own))
+            except BadEvent as error:
+                events[i], errors[i] = NOTHING, str(error)
+        return Block.of(events), errors
+
+    def _read_one(self, x: Event) -> Features:
+        block, errors = self.read_fields([x])
+        if errors:
+            raise BadEvent(errors[0])
+        return block.split()[0]
+
+    def _read_asides(self, packed: bytes, notes: Iterable[Any]) -> Iterator[Features]:
+        for (_, reason, start, end), name in notes:
+            path = name.decode(errors="ignore")
+            if reason > Aside.MEMBER:
+                raise BadEvent(_refusal(reason, path))
+            try:
+                value = msgpack.decode(packed[start:end])
+            except (TypeError, RecursionError):
+                raise BadEvent(_refusal(Aside.TOO_DEEP, path)) from None
+            if reason == Aside.MEMBER:
+                yield self._fields.read_members(path, [value])
+            elif isinstance(value, list):
+                yield from self._read_named_array(path, value)
             else:
-                one_by_one = layout.strings + one_by_one
-        if not one_by_one:
-            return names, packed
-        rest = (self.read_field(layout.paths[i], values[i], depth) for i in one_by_one)
-        return _gathered((names, packed), rest)
+                yield self._fields.read(path, value)
 
-    def read_field(self, path: str, value: Any, depth: int = 1) -> Features:
-        if isinstance(value, str):
-            if not value:
-                return NOTHING
-        elif isinstance(value, dict):
-            return self._read_nested(path, value, depth)
-        elif isinstance(value, list):
-            return self._read_array(path, value, depth)
-        elif value is None or (isinstance(value, float | date) and value != value):
-            return NOTHING
-        elif type(value) not in (bool, int, float):
-            return self.read_field(path, _as_json(path, value), depth)
+    def _read_named_array(self, path: str, items: list[Any]) -> Iterator[Features]:
+        """As categories or text, numbers are members too. Anything else goes by its position."""
+        members = (str, int, float) if self.spec.types.get(path) in ("category", "text") else str
+        if len(items) > MAX_FEATURES:
+            raise BadEvent(TOO_MANY)
+        yield self._fields.read_members(path, [i for i in items if isinstance(i, members)])
+        if rest := {str(n): i for n, i in enumerate(items) if not isinstance(i, members)}:
+            yield self._read_one({path: rest})
 
-        if path in self._special:
-            return self._read_as_told(path, value)
-        if isinstance(value, str):
-            return self._read_string(path, value)
-        if isinstance(value, bool):
-            return f"{PLAIN}{path}{END}", struct.pack("d", value)
-        return number(path, _finite(path, value))
 
-    def read_cross(self, x: Mapping[Any, Any], paths: list[str]) -> Features:
-        """Every product of one feature from each field. It is a number if any factor is."""
-        factors = [listed(self.read_field(path, _at(x, path))) for path in paths]
-        _check_count(math.prod(map(len, factors)))
-        names, values = [], []
-        for product in itertools.product(*factors):
-            mark = NUMBER if any(name[0] == NUMBER for name, _ in product) else PLAIN
-            names.append(mark + " * ".join(name[1:200] for name, _ in product) + END)
-            value = math.prod(value for _, value in product)
-            values.append(min(max(value, -_LARGEST_FLOAT), _LARGEST_FLOAT))
-        return "".join(names), struct.pack(f"{len(values)}d", *values)
+def _plain_event(x: Any) -> Any:
+    if not isinstance(x, Mapping):
+        raise BadEvent(f"x: {quoted(x)} is not an object; send fields by name")
+    return as_json(x)
 
-    def _read_nested(self, path: str, fields: dict[Any, Any], depth: int) -> Features:
-        if depth >= MAX_NESTING:
-            raise BadEvent(f"x.{path}: nested more than {MAX_NESTING} deep; flatten it")
-        return self.read_object(fields, f"{path}.", depth + 1)
 
-    def _read_array(self, path: str, items: list[Any], depth: int) -> Features:
-        """Strings are members of a set; anything else goes by its position."""
-        _check_count(len(items))
-        kind = self.spec.types.get(path)
-        members = (str, int, float) if kind in ("category", "text") else str
-        names = sorted({_level(path, item) for item in items if isinstance(item, members)} - {""})
-        rest = {i: item for i, item in enumerate(items) if not isinstance(item, members)}
-        if kind == "text":
-            found = _read_words(path, " ".join(names))
-        else:
-            found = strings.indicators(f"{path}=", names)
-        return joined([found, self._read_nested(path, rest, depth)]) if rest else found
-
-    def _read_string(self, path: str, text: str) -> Features:
-        if (value := strings.as_number(text)) is not None:
-            return self._read_number(path, value)
-        if parts := strings.as_moment(text):
-            return strings.indicators(f"{path}.", parts)
-        category = strings.indicators(f"{path}=", [strings.printable(text)])
-        return joined([category, _read_words(path, text)]) if strings.is_prose(text) else category
-
-    def _read_number(self, path: str, value: float) -> Features:
-        return number(path, _TRANSFORMS[self.spec.transforms.get(path)](_finite(path, value)))
-
-    def _read_as_told(self, path: str, value: str | float) -> Features:
-        """Read a field that the spec names."""
-        if path in self._ranks:
-            if (rank := self._ranks[path].get(_level(path, value))) is None:
-                raise BadEvent(f"x.{path}: {quoted(value)} is not a level in features.ordered")
-            return self._read_number(path, rank)
-        kind = self.spec.types.get(path, "number")
-        if kind == "category":
-            return strings.indicators(f"{path}=", [_level(path, value)])
-        if kind == "text":
-            return _read_words(path, _level(path, value))
-        try:
-            if kind == "number":
-                return self._read_number(path, float(value))
-            text = value if isinstance(value, str) else str(datetime.fromtimestamp(value, UTC))
-        except (ValueError, OverflowError, OSError):
-            text = ""
-        if parts := strings.as_moment(text):
-            return strings.indicators(f"{path}.", parts)
-        wanted = "a finite number" if kind == "number" else "ISO 8601 or seconds since 1970"
-        raise BadEvent(f"x.{path}: the spec wants {wanted} here, not {quoted(value)}")
+def _refusal(reason: int, path: str) -> str:
+    if reason == Aside.TOO_DEEP:
+        return f"x.{path}: nested more than {MAX_NESTING} deep; flatten it"
+    if reason == Aside.TOO_LONG:
+        return f"x: the name {quoted(path)} is over {MAX_PATH_LENGTH} characters"
+    return TOO_MANY
 
 
 def _gathered(first: Features, rest: Iterable[Features]) -> Features:
@@ -188,60 +168,5 @@ def _gathered(first: Features, rest: Iterable[Features]) -> Features:
     for part in rest:
         parts.append(part)
         if (size := size + len(part[1])) > 8 * MAX_FEATURES:
-            _check_count(size // 8)
+            raise BadEvent(TOO_MANY)
     return joined(parts)
-
-
-def _level(path: str, value: str | float) -> str:
-    """A value as the name of a category; empty if it is missing."""
-    if isinstance(value, str):
-        return strings.printable(value)
-    return class_name(_finite(path, value)) if value == value else ""
-
-
-def _read_words(path: str, text: str) -> Features:
-    words = strings.words(text)
-    _check_count(len(words))
-    return strings.indicators(f"{path}:", words)
-
-
-def _finite(path: str, value: float) -> float:
-    if abs(value) > _LARGEST_FLOAT:
-        raise BadEvent(f"x.{path}: is infinite; send a finite number, or null if it is missing")
-    return value
-
-
-def _check_count(features: int) -> None:
-    if features > MAX_FEATURES:
-        raise BadEvent(f"x: has over {MAX_FEATURES:,} features; send fewer, or ignore some fields")
-
-
-def _at(x: Any, path: str) -> Any:
-    """The value at a dotted path, or None. Keys may have dots of their own."""
-    if isinstance(x, list):
-        x = {str(position): item for position, item in enumerate(x)}
-    if not isinstance(x, Mapping):
-        return None
-    if path in x:
-        return x[path]
-    for dot in (i for i, letter in enumerate(path) if letter == "."):
-        if (value := _at(x.get(path[:dot]), path[dot + 1 :])) is not None:
-            return value
-    return None
-
-
-def _as_json(path: str, value: Any) -> Any:
-    """A Python value as it would arrive in JSON."""
-    if isinstance(value, np.datetime64):
-        return None if np.isnat(value) else str(value)
-    if isinstance(value, Decimal | int | float | np.floating):
-        return float(value)
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    if isinstance(value, date | time):
-        return value.isoformat()
-    if isinstance(value, tuple | set | frozenset):
-        return list(value)
-    if isinstance(value, Mapping):
-        return dict(value)
-    raise BadEvent(f"x.{path}: a {type(value).__name__} has no reading as a feature")

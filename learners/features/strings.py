@@ -15,7 +15,6 @@ NOT_BARE = rf"[^!-~]|^(?:$|{_NUMBER}$|{_MOMENT})"
 """A string in which this finds nothing is a category as it stands."""
 _is_number = re.compile(_NUMBER).fullmatch
 _starts_as_moment = re.compile(_MOMENT).match
-_find_number_or_moment = re.compile(rf"\0(?=[-0-9])(?:{_NUMBER}\0|{_MOMENT})").search
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u30fc"
 _find_words = regex.compile(rf"[[\w\p{{M}}]--[{_UNSPACED}]]+|\p{{S}}", regex.V1).findall
@@ -23,18 +22,6 @@ _find_pairs = regex.compile(rf"[{_UNSPACED}]{{2}}|(?<![{_UNSPACED}])[{_UNSPACED}
 _find_prose = regex.compile(rf"\S\s+\S|[{_UNSPACED}]{{4}}").search
 
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
-
-
-def all_bare_categories(strings: tuple[str, ...]) -> bool:
-    """Whether each string is surely a category as it stands, judged for all of them at once."""
-    text = f"{END}{END.join(strings)}{END}"
-    return (
-        text.isascii()
-        and all(strings)
-        and text.count(END) == len(strings) + 1
-        and len(text.split(None, 1)) == 1
-        and not _find_number_or_moment(text)
-    )
 
 
 def as_number(text: str) -> float | None:

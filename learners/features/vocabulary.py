@@ -19,6 +19,7 @@ from learners.compiled import (
     kernel,
 )
 from learners.features.block import NUMBER
+from learners.features.keys import mixed, read_keys, sort_positions
 
 INTERCEPT = 0
 """The slot of the constant feature that every event has."""
@@ -26,19 +27,10 @@ INTERCEPT = 0
 _NUMBER_MARK = ord(NUMBER)
 _KEPT_NAME_BYTES = 200
 _LARGEST_VALUE = 1e100
-_FNV_OFFSET, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-
-
-@inner
-def mixed(key: np.uint64) -> np.uint64:
-    """A key whose every bit depends on every bit of this one."""
-    key = (key ^ (key >> np.uint64(32))) * _GOLDEN
-    return key ^ (key >> np.uint64(29))
 
 
 class Vocabulary(State):
-    """A name is known by its 64-bit FNV-1a key. Slots are only ever added.
+    """A name is known by its 64-bit key. Slots are only ever added.
 
     Past `limit` names, new ones share `limit` more slots by hash. Numbers and plain features
     have a limit each, so a flood of ids cannot crowd out, or share a scale with, a number.
@@ -63,31 +55,39 @@ class Vocabulary(State):
     def locate(
         self, names: bytes, values: bytes, events: int, adding: Bytes
     ) -> tuple[Ints, Slots, Floats]:
-        """A block as rows. Events marked in `adding` add their new names; others drop them."""
+        """A block as rows. Events marked in `adding` add their new names; others drop them.
+
+        Features are taken in the order of their keys, so the order that they came in changes no
+        result by a bit. A name given twice has its larger value.
+        """
         given = np.frombuffer(values, np.float64)
         starts = np.zeros(events + 1, np.int64)
         slots = np.empty(len(given), np.int32)
         kept = np.empty(len(given), np.float64)
+        keys, tagged = np.empty(len(given), np.uint64), np.empty(len(given), np.uint64)
+        name_starts, order = np.empty(len(given) + 1, np.int64), np.empty(len(given), np.int64)
         at = taken = size = 0
+        ordered, last_key = -1, np.uint64(0)
         for event in range(events):
-            while names[at] != 0:
-                start, key = at, _FNV_OFFSET
-                while names[at] != 0:
-                    key = (key ^ np.uint64(names[at])) * _FNV_PRIME
-                    at += 1
-                value = given[taken]
-                at += 1
-                taken += 1
-                if np.isnan(value):
+            count, at, same = read_keys(names, at, keys, name_starts)
+            if count != ordered or not same:
+                sort_positions(keys[:count], tagged, order)
+                ordered = count
+            for rank in range(count):
+                i = order[rank]
+                if np.isnan(given[taken + i]):
                     continue
-                slot = self.table[self.place(key)]
+                value = min(max(given[taken + i], -_LARGEST_VALUE), _LARGEST_VALUE)
+                slot = self.table[self.place(keys[i])]
                 if slot == 0:
-                    slot = self.admit(key, names, start, at - 1, adding[event] != 0)
-                if slot != 0:
-                    slots[size] = slot
-                    kept[size] = min(max(value, -_LARGEST_VALUE), _LARGEST_VALUE)
+                    name = name_starts[i], name_starts[i + 1] - 1
+                    slot = self.admit(keys[i], names, *name, adding[event] != 0)
+                if size > starts[event] and keys[i] == last_key:
+                    kept[size - 1] = max(kept[size - 1], value)
+                elif slot != 0:
+                    slots[size], kept[size], last_key = slot, value, keys[i]
                     size += 1
-            at += 1
+            taken += count
             starts[event + 1] = size
         return starts, slots[:size], kept[:size]
 

@@ -8,8 +8,9 @@ import math
 import numpy as np
 
 from learners.compiled import Scratch, Setting, State, inner, kernel
+from learners.features.keys import mixed
 from learners.features.scaler import Row
-from learners.features.vocabulary import INTERCEPT, mixed
+from learners.features.vocabulary import INTERCEPT
 
 _SETTLING_EVENTS = 100
 _STRIDE = np.uint64(0xD1B54A32D192ED03)

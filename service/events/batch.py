@@ -13,7 +13,6 @@ Verb = Literal["learn", "predict", "label"]
 MAX_EVENT_BYTES = 1 << 20
 MAX_ID_LENGTH = 256
 NO_X = 'x: missing; send the features as {"x": {"name": value}}'
-KEYS = ("x", "y", "id", "weight")
 
 
 @dataclass

@@ -19,7 +19,7 @@ def refused(entry: dict[bytes, bytes], reason: str) -> Batch:
     return Batch(None, block, [False], [None], [None], [None], lambda _: _shown(entry), {0: reason})
 
 
-def _as_event(entry: dict[bytes, bytes]) -> dict[str, Any]:
+def _as_event(entry: dict[bytes, bytes]) -> ndjson.Event:
     event: dict[str, Any] = {}
     for field, value in entry.items():
         key = field.decode(errors="replace")

@@ -3,7 +3,7 @@
 import codecs
 import contextlib
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -11,12 +11,22 @@ import msgspec
 from pydantic_core import from_json
 
 from learners.errors import BadEvent, quoted
-from learners.features.block import NOTHING, Block
 from learners.features.reader import Reader
-from service.events.batch import KEYS, MAX_EVENT_BYTES, NO_X, Batch, Verb
+from service.events.batch import MAX_EVENT_BYTES, NO_X, Batch, Verb
 from service.events.shapes import Shape, shape_of
 
-_KEYS = frozenset(KEYS)
+
+class Event(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    x: dict[str, Any] | None = None
+    y: Any = None
+    id: Any = None
+    weight: Any = None
+
+
+_KEYS = frozenset(Event.__struct_fields__)
+_decode_event = msgspec.json.Decoder(Event).decode
+_NOT_PLAIN = (msgspec.DecodeError, UnicodeError, RecursionError)
+"""msgspec is the quicker parser; pydantic's reads NaN, and has the last word on what it refuses."""
 _WORTH_A_SHAPE = 8
 _SLICE_BYTES = 1 << 19
 
@@ -44,11 +54,9 @@ def read_lines(reader: Reader, verb: Verb | None, lines: list[bytes]) -> Batch:
     def source(i: int) -> str:
         return lines[i][:1000].decode(errors="replace").strip()
 
-    if shape := common_shape(reader, lines, lambda line: parse(line).get("x")):
-        with contextlib.suppress(msgspec.DecodeError, UnicodeError, BadEvent):
-            events = list(map(shape.decode_event, lines))
-            xs, *columns = zip(*map(msgspec.structs.astuple, events), strict=True)
-            labels, ids, weights = map(list, columns)
+    if shape := common_shape(reader, lines, lambda line: parse(line).x):
+        with contextlib.suppress(*_NOT_PLAIN):
+            xs, labels, ids, weights = _columns(map(shape.decode_event, lines))
             return Batch(verb, shape.block(xs), [True] * len(xs), labels, ids, weights, source)
     return read_events(reader, verb, lines, parse, source)
 
@@ -67,39 +75,44 @@ def read_events(
     reader: Reader,
     verb: Verb | None,
     items: Sequence[Any],
-    as_event: Callable[[Any], dict[str, Any]],
+    as_event: Callable[[Any], Event],
     source: Callable[[int], str],
 ) -> Batch:
     """Read each item in full. A bad one is noted and stops no other."""
-    features, has_x, labels, ids, weights, errors = [], [], [], [], [], {}
+    events, unparsed = [], {}
     for i, item in enumerate(items):
         try:
-            event = as_event(item)
-            x = event.get("x")
-            features.append(NOTHING if x is None else reader.read(x))
+            events.append(as_event(item))
         except BadEvent as error:
-            event, x, errors[i] = {}, None, str(error)
-            features.append(NOTHING)
-        has_x.append(x is not None)
-        labels.append(event.get("y"))
-        ids.append(event.get("id"))
-        weights.append(event.get("weight"))
-    return Batch(verb, Block.of(features), has_x, labels, ids, weights, source, errors)
+            events.append(Event())
+            unparsed[i] = str(error)
+    xs, labels, ids, weights = _columns(events)
+    has_x = [x is not None for x in xs]
+    block, errors = reader.read_each([x or {} for x in xs])
+    return Batch(verb, block, has_x, labels, ids, weights, source, errors | unparsed)
 
 
-def parse(text: bytes) -> dict[str, Any]:
-    """One event, with only the keys that an event can have."""
+def _columns(events: Iterable[Any]) -> list[list[Any]]:
+    rows = map(msgspec.structs.astuple, events)
+    return list(map(list, zip(*rows, strict=True))) or [[], [], [], []]
+
+
+def parse(text: bytes) -> Event:
+    try:
+        if len(text) <= MAX_EVENT_BYTES:
+            return _decode_event(text)
+    except _NOT_PLAIN:
+        pass
     return checked(parse_json(text, "event"))
 
 
-def features_of(event: dict[str, Any]) -> dict[str, Any]:
-    x: dict[str, Any] | None = event.get("x")
-    if x is None:
+def features_of(event: Event) -> dict[str, Any]:
+    if event.x is None:
         raise BadEvent(NO_X)
-    return x
+    return event.x
 
 
-def checked(event: Any) -> dict[str, Any]:
+def checked(event: Any) -> Event:
     if type(event) is not dict:
         raise BadEvent(
             'event: must be an object such as {"x": {...}, "y": 1}; '
@@ -110,7 +123,7 @@ def checked(event: Any) -> dict[str, Any]:
         raise BadEvent(f"{unknown}: an event has only x, y, id and weight; features go inside x")
     if type(x := event.get("x")) is not dict and x is not None:
         raise BadEvent(f'x: must be an object such as {{"price": 3.5}}, not {quoted(x)}')
-    return event
+    return Event(**event)
 
 
 def parse_json(text: bytes, what: str) -> Any:

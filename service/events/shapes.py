@@ -1,6 +1,7 @@
-"""A shortcut for flat events that all have the same fields: JSON straight to tuples, no dicts."""
+"""A shortcut for events that are all the same few numbers: JSON straight to tuples, no dicts."""
 
 import functools
+import struct
 from collections.abc import Iterable
 from itertools import starmap
 from typing import Any
@@ -8,64 +9,49 @@ from typing import Any
 import msgspec
 from msgspec.structs import astuple
 
-from learners.features.block import END, Block
+from learners.features.block import END, NUMBER, Block
 from learners.features.reader import Reader
 
-_Scalar = bool | int | float | str | None
+_MOST_NUMBERS = 2000
 
 
 class Shape:
     """Its decoders raise `msgspec.DecodeError` on anything else, which is then read in full."""
 
-    def __init__(self, reader: Reader, keys: tuple[str, ...], types: tuple[type, ...]) -> None:
-        self._reader = reader
-        self._layout = layout = reader.layout("", keys, types)
-        self._numbers_only = len(layout.numbers) == len(keys)
-        typed = dict.fromkeys(layout.numbers, float) | dict.fromkeys(layout.strings, str)
-        order = layout.numbers if self._numbers_only else range(len(keys))
-        x = _struct({keys[i]: typed.get(i, _Scalar) for i in order})
-        event = msgspec.defstruct(
-            "Event",
-            [("x", x), *((key, _Scalar, None) for key in ("y", "id", "weight"))],
-            forbid_unknown_fields=True,
-            gc=False,
-        )
-        self.decode_x = msgspec.json.Decoder(x).decode
+    def __init__(self, keys: tuple[str, ...], names: bytes) -> None:
+        self._names, self._pack = names, struct.Struct(f"{len(keys)}d").pack
+        renamed = {f"field{i}": key for i, key in enumerate(keys)}
+        x = _struct([(field, float) for field in renamed], rename=renamed)
+        event = _struct([("x", x), *((key, Any, None) for key in ("y", "id", "weight"))])
+        self.decode_x = msgspec.json.Decoder[Any](x).decode
         self.decode_event = msgspec.json.Decoder[Any](event).decode
 
     def block(self, xs: Iterable[Any]) -> Block:
-        layout, rows = self._layout, map(astuple, xs)
-        if not self._numbers_only:
-            return Block.of([self._reader.read_laid_out(layout, row) for row in rows])
-        values = list(starmap(layout.pack_numbers, rows))
-        names = (layout.number_names + END).encode()
-        return Block(names * len(values), b"".join(values), len(values))
+        values = list(starmap(self._pack, map(astuple, xs)))
+        return Block(self._names * len(values), b"".join(values), len(values))
 
 
 def shape_of(reader: Reader, first: Any, last: Any) -> Shape | None:
-    """The shape that two events' `x` share, if it is flat and there is nothing to cross."""
-    if reader.spec.crosses or not (type(first) is type(last) is dict):
-        return None
-    types: Any = tuple([float if type(value) is int else type(value) for value in first.values()])
-    if first.keys() != last.keys() or dict in types or list in types or type(None) in types:
-        return None
-    return _shape(reader, tuple(first), types) if len(types) <= 2000 else None
+    """The shape that two events' `x` share, if it is of numbers alone."""
+    if (
+        type(first) is type(last) is dict
+        and len(first) <= _MOST_NUMBERS
+        and first.keys() == last.keys()
+        and {int, float}.issuperset(map(type, first.values()))
+    ):
+        return _shape(reader, tuple(first))
+    return None
 
 
 @functools.lru_cache(256)
-def _shape(reader: Reader, keys: tuple[str, ...], types: tuple[type, ...]) -> Shape | None:
+def _shape(reader: Reader, keys: tuple[str, ...]) -> Shape | None:
+    if reader.spec.crosses or not all(map(reader.is_ordinary, keys)):
+        return None
     try:
-        return Shape(reader, keys, types)
-    except ValueError:  # A name that is too long, or that msgspec cannot match.
+        return Shape(keys, "".join([*(NUMBER + key + END for key in keys), END]).encode())
+    except ValueError:  # A name that msgspec cannot match, such as one with a quote in it.
         return None
 
 
-def _struct(fields: dict[str, Any]) -> Any:
-    names = {f"field{i}": key for i, key in enumerate(fields)}
-    return msgspec.defstruct(
-        "X",
-        [(name, fields[key]) for name, key in names.items()],
-        rename=names,
-        forbid_unknown_fields=True,
-        gc=False,
-    )
+def _struct(fields: list[Any], **options: Any) -> Any:
+    return msgspec.defstruct("Shape", fields, forbid_unknown_fields=True, gc=False, **options)

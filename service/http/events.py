@@ -27,7 +27,7 @@ _MOST_ERRORS_LISTED = 10_000
 def predict_at_once(runner: Runner, body: bytes) -> Reply | None:
     """The reply, unless the event has an id and so must be logged."""
     event = ndjson.parse(body.removeprefix(codecs.BOM_UTF8))
-    return runner.model.predict(ndjson.features_of(event)) if event.get("id") is None else None
+    return runner.model.predict(ndjson.features_of(event)) if event.id is None else None
 
 
 async def one(runner: Runner, verb: Verb, body: bytes, query: bytes) -> Reply:

@@ -109,12 +109,12 @@ class Model:
     def predict(self, x: dict[str, Any]) -> dict[str, Any]:
         """Answer one prediction that has no id. Nothing changes."""
         champion = self.lineup.champion.pipeline
-        outputs = champion.predict(Block.of_one(self.reader.read(x))).tolist()[0]
+        outputs = champion.predict_one(self.reader, x)
         reply = prediction(self.labels, outputs, champion.probabilistic)
         return self.with_interval(reply, x) if champion.spec.has_interval else reply
 
     def with_interval(self, reply: dict[str, Any], x: dict[str, Any]) -> dict[str, Any]:
-        champion, block = self.lineup.champion.pipeline, Block.of_one(self.reader.read(x))
+        champion, block = self.lineup.champion.pipeline, self.reader.read_all([x])
         return reply | {"interval": champion.interval(block, reply["prediction"])}
 
     def peek(self, batch: Batch) -> Result:

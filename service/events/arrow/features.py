@@ -1,6 +1,6 @@
-"""Columns to features, by the rules and in the order that `Reader` has for one event."""
+"""Columns to features, by the rules that `Reader` has for one event."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +11,13 @@ from pyarrow import types
 from learners.compiled import Ints
 from learners.errors import BadEvent
 from learners.features import strings
-from learners.features.block import END, NOTHING, ONE, PLAIN, Block, Features
-from learners.features.layout import Layout
-from learners.features.reader import MAX_FEATURES, MAX_NESTING, Reader
+from learners.features.block import END, NUMBER, ONE, PLAIN, Block, Features
+from learners.features.flattener import MAX_FEATURES, MAX_NESTING
+from learners.features.reader import Errors, Reader
 from service.events.arrow import cells
+
+Keys = tuple[str, ...]
+"""The way to a field, from the top of the event."""
 
 _BYTES = pa.large_binary()
 _EMPTY, _ONE = pa.scalar(b"", _BYTES), pa.scalar(ONE, _BYTES)
@@ -34,7 +37,7 @@ class Page:
         self._reader, self._rows = reader, len(x)
         self._doubtful = np.zeros(len(x), np.bool_)
         """Rows that may have to be rejected. The reader has the last word, and the reason."""
-        parts = [*self._object("", x.schema.names, x.columns, 1), *self._crosses(x)]
+        parts = [*self._object((), x.schema.names, x.columns), *self._crosses(x)]
         self._names = _Packed.of([*(part.names for part in parts), END.encode()], len(x))
         self._values = _Packed.of([part.values for part in parts], len(x))
         self._doubtful |= np.diff(self._values.ends) > 8 * MAX_FEATURES
@@ -48,21 +51,21 @@ class Page:
     def block(self, start: int, stop: int) -> Block:
         return Block(self._names.cut(start, stop), self._values.cut(start, stop), stop - start)
 
-    def _object(
-        self, prefix: str, keys: Sequence[str], columns: list[pa.Array], depth: int
-    ) -> Iterator[Part]:
-        columns = list(map(cells.plain, columns))
-        try:
-            layout = self._reader.layout(prefix, tuple(keys), tuple(map(cells.json_type, columns)))
-        except BadEvent:
-            self._doubtful[:] = True
-            return
-        if layout.numbers:
-            yield self._numbers(layout, [columns[i] for i in layout.numbers])
-        for i in layout.strings + layout.others:
-            yield from self._field(layout.paths[i], columns[i], depth)
+    def _object(self, above: Keys, keys: Sequence[str], columns: list[pa.Array]) -> Iterator[Part]:
+        numbers, names = [], []
+        for key, column in zip(keys, map(cells.plain, columns), strict=True):
+            path = ".".join(steps := (*above, key))
+            if path in self._reader.spec.ignore or types.is_null(column.type):
+                continue
+            if cells.json_type(column) is float and self._reader.is_ordinary(path):
+                numbers.append(column)
+                names.append(NUMBER + path + END)
+            else:
+                yield from self._field(steps, column)
+        if numbers:
+            yield self._numbers("".join(names), numbers)
 
-    def _numbers(self, layout: Layout, columns: list[pa.Array]) -> Part:
+    def _numbers(self, names: str, columns: list[pa.Array]) -> Part:
         table = pa.record_batch(columns, names=[""] * len(columns))
         matrix = np.asarray(table.to_tensor(null_to_nan=True), np.float64)
         if (infinite := np.isinf(matrix)).any():
@@ -71,62 +74,57 @@ class Page:
         packed = pa.Array.from_buffers(
             _BYTES, self._rows, [None, *map(pa.py_buffer, (ends, matrix))]
         )
-        return Part(layout.number_names.encode(), packed)
+        return Part(names.encode(), packed)
 
-    def _field(self, path: str, column: pa.Array, depth: int) -> Iterator[Part]:
-        def read(value: Any) -> Features:
-            return self._reader.read_field(path, value, depth)
-
-        kind, by_looks = column.type, not self._reader.is_special(path)
-        if types.is_struct(kind) and depth < MAX_NESTING:
-            yield from self._object(f"{path}.", kind.names, column.flatten(), depth + 1)
-        elif by_looks and depth < MAX_NESTING and (places := _vector(column)):
-            yield from self._object(
-                f"{path}.", list(map(str, range(len(places)))), places, depth + 1
-            )
+    def _field(self, steps: Keys, column: pa.Array) -> Iterator[Part]:
+        kind = column.type
+        by_looks = self._reader.is_ordinary(".".join(steps))
+        may_nest = by_looks and len(steps) < MAX_NESTING
+        if may_nest and types.is_struct(kind):
+            yield from self._object(steps, kind.names, column.flatten())
+        elif may_nest and (places := _vector(column)):
+            yield from self._object(steps, list(map(str, range(len(places)))), places)
         elif types.is_nested(kind):
-            yield self._each(cells.values(column), read)
+            yield self._each(steps, cells.values(column))
         elif by_looks and types.is_timestamp(kind):
             # Nothing below the hour is read, and there are few distinct hours.
-            yield self._distinct(pc.floor_temporal(pc.local_timestamp(column), unit="hour"), read)
+            yield self._distinct(steps, pc.floor_temporal(pc.local_timestamp(column), unit="hour"))
         elif by_looks and kind in (pa.string(), pa.large_string()):
-            yield from self._strings(path, column, read)
-        elif not types.is_null(kind):
-            yield self._distinct(column, read)
+            yield from self._strings(steps, column)
+        else:
+            yield self._distinct(steps, column)
 
-    def _strings(
-        self, path: str, column: pa.Array, read: Callable[[Any], Features]
-    ) -> Iterator[Part]:
+    def _strings(self, steps: Keys, column: pa.Array) -> Iterator[Part]:
         """A bare category is its own name. Only the other strings need the reader."""
         odd = pc.match_substring_regex(column, strings.NOT_BARE).fill_null(True)
-        named = _joined([f"{PLAIN}{path}=".encode(), column.cast(_BYTES), END.encode()])
+        named = _joined([f"{PLAIN}{'.'.join(steps)}=".encode(), column.cast(_BYTES), END.encode()])
         if not odd.true_count:
             yield Part(named, ONE)
             return
         yield Part(pc.if_else(odd, _EMPTY, named), pc.if_else(odd, _EMPTY, _ONE))
-        yield self._distinct(pc.if_else(odd, column, None), read)
+        yield self._distinct(steps, pc.if_else(odd, column, None))
 
-    def _distinct(self, column: pa.Array, read: Callable[[Any], Features]) -> Part:
+    def _distinct(self, steps: Keys, column: pa.Array) -> Part:
         encoded = column.dictionary_encode(null_encoding="encode")
-        return self._each(cells.values(encoded.dictionary), read, encoded.indices)
+        return self._each(steps, cells.values(encoded.dictionary), encoded.indices)
+
+    def _each(self, steps: Keys, values: list[Any], places: pa.Array | None = None) -> Part:
+        for key in reversed(steps):
+            values = [{key: value} for value in values]
+        block, errors = self._reader.read_fields(values)
+        return self._part(block.split(), errors, places)
 
     def _crosses(self, x: pa.RecordBatch) -> Iterator[Part]:
         for paths in self._reader.spec.crosses:
             names = [n for n in x.schema.names if any(f"{p}.".startswith(f"{n}.") for p in paths)]
             rows = cells.objects(names, x.select(names).columns, self._rows)
-            yield self._each(rows, lambda row: self._reader.read_cross(row, paths))  # noqa: B023
+            errors: Errors = {}
+            yield self._part(list(self._reader.read_cross(rows, paths, errors)), errors, None)
 
-    def _each(
-        self, values: list[Any], read: Callable[[Any], Features], places: pa.Array | None = None
-    ) -> Part:
-        """Read each value. A row's value is at its place, or else they go row by row."""
-        found, failed = [], np.zeros(len(values), np.bool_)
-        for i, value in enumerate(values):
-            try:
-                found.append(read(value))
-            except BadEvent:
-                found.append(NOTHING)
-                failed[i] = True
+    def _part(self, found: list[Features], errors: Errors, places: pa.Array | None) -> Part:
+        """A row's features are at its place, or else they go row by row."""
+        failed = np.zeros(len(found), np.bool_)
+        failed[list(errors)] = True
         names, packed = (pa.array(half, _BYTES) for half in zip(*found, strict=True))
         if places is None:
             self._doubtful |= failed

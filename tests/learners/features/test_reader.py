@@ -9,6 +9,7 @@ import pytest
 
 from learners.errors import BadEvent
 from learners.features.block import END, Block, listed
+from learners.features.fields import Fields
 from learners.features.reader import Reader
 from learners.features.spec import FeatureSpec
 
@@ -59,7 +60,6 @@ def nested(depth):
 )
 def test_a_value_is_read_by_its_looks(value, expected):
     assert read({"a": value}) == expected
-    # Beside other strings it takes another path through the reader.
     assert read({"z": "plain", "a": value, "n": 1}) == expected | {"=z=plain": 1, "#n": 1}
 
 
@@ -154,11 +154,30 @@ def test_too_many_features_are_refused_before_they_are_built(x, crosses):
         tracemalloc.stop()
 
 
-def test_remembered_layouts_are_bounded():
-    reader = Reader(FeatureSpec())
-    for i in range(10_000):
-        reader.read({f"key{i}": 1})
-    assert len(reader._layouts) < 5000
+def test_the_compiled_reading_of_strings_agrees_with_the_rules():
+    rng, fields, reader = random.Random(0), Fields(FeatureSpec()), Reader(FeatureSpec())
+    alphabets = ["".join(map(chr, range(128))), "0123456789-.:eE+ T", "aB_ $\t\x1f,"]
+    texts = ["".join(rng.choices(a, k=rng.randrange(12))) for a in alphabets for _ in range(3000)]
+    found = reader.read_all({"a": text} for text in texts).split()
+    assert list(map(listed, found)) == [listed(fields.read("a", text)) for text in texts]
+
+
+@pytest.mark.parametrize("size", [3, 15, 16, 31, 32, 255, 256, 70_000])
+def test_every_width_of_number_string_and_collection_is_read(size):
+    numbers = [
+        sign * 2**bits + step
+        for bits in (5, 7, 8, 15, 16, 31, 32, 62)
+        for sign in (1, -1)
+        for step in (-1, 0)
+    ]
+    x = {
+        "n": numbers,
+        "s": "x" * size,
+        "skipped": {str(i): [i] for i in range(size)},
+        "z": 2**64 - 1,
+    }
+    expected = {f"#n.{i}": float(n) for i, n in enumerate(numbers)} | {"#z": 2.0**64}
+    assert read(x, ignore=["skipped"]) == expected | ones("s=" + "x" * size)
 
 
 KEYS = ["a", "b", "c", "d", "e", "f", "", "a.b", "%s", "\0", "é", "\ud800"]
@@ -210,5 +229,5 @@ def test_any_json_is_read_soundly_or_refused(spec):
         *names, closing, rest = Block.of([features]).names.decode().split(END)
         assert (closing, rest, 8 * len(names)) == ("", "", len(features[1]))
         assert all(name[0] in "#=" for name in names)
-        assert Reader(spec).read(dict(reversed(x.items()))) == features
+        assert sorted(listed(reader.read(dict(reversed(x.items()))))) == sorted(listed(features))
     assert 400 < refused < 2000
