@@ -19,7 +19,7 @@ _TRANSFORMS: dict[str | None, Callable[[float], float]] = {
     None: float,
     "log": lambda value: math.copysign(math.log1p(abs(value)), value),
     "sqrt": lambda value: math.copysign(math.sqrt(abs(value)), value),
-    "reciprocal": lambda value: 1 / value if value else math.nan,
+    "reciprocal": lambda value: 1 / value if abs(value) >= sys.float_info.min else math.nan,
 }
 _LONGEST_REMEMBERED = 24
 

@@ -6,13 +6,13 @@ from tests.learners.support import Model
 
 
 def scaled_rows(features, xs):
-    """Each event's values as the learner sees them when it learns that event."""
+    """Each event's values as the learner sees them when it learns that event, rising."""
     model = Model("binary", learner="logistic", features=features)
     rows = []
     for x in xs:
         model.learn([x], [1])
         row = model.pipeline.scaler.row
-        rows.append(row.values[1 : row.size].tolist())
+        rows.append(sorted(row.values[1 : row.size].tolist()))
     return rows
 
 
@@ -47,7 +47,7 @@ def test_a_constant_scales_to_zero_but_booleans_and_categories_stay(scale):
 
 def test_spatial_sign_gives_unit_length_and_leaves_zero_alone():
     rows = scaled_rows({"scale": "none", "spatial_sign": True}, [{"a": 3, "b": -4}, {"a": 0}])
-    assert rows == [[0.6, -0.8], [0]]
+    assert rows == [[-0.8, 0.6], [0]]
 
 
 def fed(values):

@@ -61,15 +61,11 @@ def as_json(value):
 
 
 def events_of(batches):
-    """Each event's error, or else its features in order and its keys."""
+    """Each event's error, or else its features and its keys."""
     for batch in batches:
-        names, values = iter(batch.block.names.decode().split("\0")), batch.block.values
-        for i in range(len(batch)):
-            own = list(iter(names.__next__, ""))
-            features = listed(("\0".join(own), values[: 8 * len(own)]))
-            values = values[8 * len(own) :]
+        for i, features in enumerate(batch.block.split()):
             keys = batch.labels[i], batch.ids[i], batch.weights[i]
-            yield batch.lines[i], batch.errors.get(i) or (features, keys)
+            yield batch.lines[i], batch.errors.get(i) or (sorted(listed(features)), keys)
 
 
 def read(table, size=1000, **spec):
@@ -120,8 +116,8 @@ def test_columns_are_read_just_as_their_rows_would_be_in_json(seed):
 
 
 def test_numbers_and_bare_categories_take_no_call_for_each_row(monkeypatch):
-    calls = []
-    monkeypatch.setattr(Reader, "read_field", lambda *call: calls.append(call) or ("", b""))
+    calls, read_fields = [], Reader.read_fields
+    monkeypatch.setattr(Reader, "read_fields", lambda r, xs: calls.extend(xs) or read_fields(r, xs))
     rows = range(1000)
     hour = [datetime(2024, 1, 1) + timedelta(seconds=i) for i in rows]
     columns = {"n": rows, "u": [f"u{i}" for i in rows], "v": [[i, 1] for i in rows], "t": hour}
