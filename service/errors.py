@@ -44,19 +44,27 @@ class Unavailable(Refusal):
     status = 503
 
 
+_REWORDED = {
+    "extra_forbidden": "no such field; see /docs for the ones there are",
+    "union_tag_invalid": "there is no kind {tag!r:.100}; use one of {expected_tags}",
+    "union_tag_not_found": 'the kind is missing; add one, such as "kind": "logistic"',
+}
+
+
 def described(errors: Sequence[Any]) -> str:
     """pydantic's errors as one line, each led by its field."""
-    lines = []
-    for error in errors[:10]:
-        if error["type"] == "default_factory_not_called":
-            continue
-        field = ".".join(str(step) for step in error["loc"] if step != "body")
-        message = error["msg"].removeprefix("Value error, ")
-        if error["type"] == "json_invalid":
-            field, message = "the body is not JSON", f"{error['ctx']['error']} at byte {field}"
-        elif tuple(error["loc"]) == ("body",) and error["type"] != "value_error":
-            message = "the body must be a JSON object; see /docs for its fields"
-        elif error["type"] == "extra_forbidden":
-            message = "no such field; see /docs for the ones there are"
-        lines.append(f"{field}: {message}" if field else message)
-    return "; ".join(lines)
+    causes = [error for error in errors if error["type"] != "default_factory_not_called"]
+    return "; ".join(map(_line, causes[:10]))
+
+
+def _line(error: Any) -> str:
+    kind, steps = error["type"], list(map(str, error["loc"]))
+    if kind == "json_invalid":
+        return f"the body is not JSON: {error['ctx']['error']} at character {steps[-1]}"
+    if steps == ["body"] and kind != "value_error":
+        return "the body must be a JSON object; see /docs for its fields"
+    message: str = error["msg"].removeprefix("Value error, ")
+    if kind in _REWORDED:
+        message = _REWORDED[kind].format_map(error.get("ctx", {}))
+    field = ".".join(steps[1:] if steps[:1] in (["body"], ["query"], ["path"]) else steps)
+    return f"{field}: {message}" if field else message

@@ -68,8 +68,11 @@ class ModelSpec(LearningSpec):
                 raise ValueError(f"labels.default{str(error).removeprefix('y')}") from None
         return self
 
-    def agrees_with(self, given: dict[str, Any]) -> bool:
-        """Whether saying `given` on top of this spec would change nothing."""
+    def conflict_with(self, given: dict[str, Any]) -> str | None:
+        """The first field that saying `given` on top of this spec would change."""
+        return next((name for name in given if not self._agrees({name: given[name]})), None)
+
+    def _agrees(self, given: dict[str, Any]) -> bool:
         try:
             return ModelSpec.model_validate(_overlaid(self.model_dump(), given)) == self
         except ValidationError:

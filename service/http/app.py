@@ -6,8 +6,9 @@ from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
 
-from learners.errors import BadEvent
+from learners.errors import BadEvent, quoted
 from service.catalog import Catalog
 from service.checks import Checks
 from service.errors import Invalid, Refusal, Unavailable, described
@@ -48,6 +49,7 @@ def create_app(settings: Settings, catalog: Catalog) -> Door:
             Refusal: _refused,
             BadEvent: _bad_event,
             RequestValidationError: _invalid,
+            HTTPException: _unrouted,
         },
     )
     api.state.catalog = catalog
@@ -81,3 +83,11 @@ async def _bad_event(request: Request, error: BadEvent) -> Json:
 
 async def _invalid(request: Request, error: RequestValidationError) -> Json:
     return await _refused(request, Invalid(described(error.errors())))
+
+
+async def _unrouted(request: Request, error: HTTPException) -> Json:
+    """FastAPI's own refusals name no remedy."""
+    if error.status_code == 400:
+        return await _refused(request, Invalid("the body is not JSON in UTF-8"))
+    detail = f"there is no route {request.method} {quoted(request.scope['path'])}; see /docs"
+    return Json({"detail": detail}, error.status_code, error.headers)

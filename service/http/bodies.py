@@ -2,7 +2,7 @@
 
 import asyncio
 
-from starlette.types import Receive
+from starlette.types import Message, Receive
 
 from service.errors import Overloaded, Refusal, TooLarge, Unsupported
 from service.http.guard import Headers
@@ -13,6 +13,7 @@ _SMALL_BYTES = 1 << 14
 """What any request is taken to cost, and the size up to which it may use the reserve."""
 _RESERVE_BYTES = 64 << 20
 _STALL_SECONDS = 30
+_NOTHING_YET: Message = {"type": "http.request", "body": b"", "more_body": True}
 
 
 class Bodies:
@@ -39,7 +40,8 @@ class Bodies:
 
 
 async def read(receive: Receive, limit: int) -> bytes:
-    message = await receive()
+    # A request that has much room set aside must not hold it by sending nothing.
+    message = await receive() if limit < MAX_REQUEST_BYTES else _NOTHING_YET
     chunks, size = [], 0
     while True:
         if message["type"] == "http.disconnect":

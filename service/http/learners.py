@@ -20,7 +20,7 @@ class Promotion(Spec):
 
 
 class Rollback(Spec):
-    version: int = Field(ge=0, le=2**62, examples=[1])
+    version: int = Field(strict=True, ge=0, le=2**62, examples=[1])
 
 
 @router.put(
@@ -31,7 +31,7 @@ class Rollback(Spec):
 async def add_challenger(
     runner: Named,
     challenger: Annotated[str, Path(pattern=NAME_PATTERN)],
-    given: Annotated[str | dict[str, Any], Body(examples=[{"kind": "logistic", "l2": 0.001}])],
+    given: Annotated[Any, Body(examples=[{"kind": "logistic", "l2": 0.001}])],
     catalog: TheCatalog,
 ) -> Json:
     """Have another learner, given by its spec or just its kind, learn the same events."""

@@ -51,9 +51,10 @@ async def create_model(
         if runner := await catalog.create(name, model):
             return Json(_description(runner), 201)
     runner, given = catalog.get(name), await request.json()
-    if not (runner.model.created_as.agrees_with(given) or runner.model.spec.agrees_with(given)):
+    model = runner.model
+    if model.created_as.conflict_with(given) and (field := model.spec.conflict_with(given)):
         raise Conflict(
-            f"{name} exists with another spec; see GET /models/{name}, or delete it first"
+            f"{field}: {name} exists, and differs here; see GET /models/{name}, or delete it first"
         )
     return Json(_description(runner))
 

@@ -33,6 +33,7 @@ def description(model: Model) -> Report:
         "classes": model.labels.classes if model.labels.task != "regression" else None,
         "features": model.vocabulary.size - 1,
         "remembered_ids": len(model.desk.seen),
+        "waiting_bytes": model.desk.waiting_bytes,
     }
 
 

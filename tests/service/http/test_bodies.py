@@ -1,5 +1,6 @@
 """Bodies as people send them, bad ones, and the limits."""
 
+import asyncio
 import codecs
 import contextlib
 import json
@@ -7,6 +8,8 @@ import socket
 
 import pytest
 
+from service.errors import Refusal
+from service.http import bodies
 from tests.servers import NDJSON, eventually, ndjson
 from tests.service.model.support import stream
 
@@ -75,20 +78,20 @@ def test_the_class_past_the_limit_is_rejected(server, name):
 
 def test_a_file_as_people_save_it_is_learned_like_a_clean_one(server, name):
     clean = ndjson(stream(40))
-    bodies = [
+    files = [
         clean,
         codecs.BOM_UTF8 + clean.replace(b"\n", b"\r\n") + b"\r\n",
         b"\n \n" + clean.replace(b"\n", b" \n\t\r\n  ") + b"\n\n",
         iter([clean[:100], clean[100:]]),
     ]
     reports = []
-    for i, body in enumerate(bodies):
+    for i, body in enumerate(files):
         server.create(f"{name}-{i}")
         headers = {"content-type": "Application/X-NDJSON; charset=utf-8"}
         receipt = learn(server, f"{name}-{i}", body, headers=headers).json()
         assert receipt == {"learned": 40, "duplicates": 0, "rejected": []}
         reports.append(server.show(f"{name}-{i}"))
-    assert reports == [reports[0]] * len(bodies)
+    assert reports == [reports[0]] * len(files)
 
 
 @pytest.mark.parametrize("route", ["learn", "predict", "explain"])
@@ -151,3 +154,10 @@ def test_overload_turns_large_requests_away_and_passes(server, name):
         assert (refused.status_code, "retry-after" in refused.headers) == (429, True)
         assert learn(server, name, GOOD).status_code == 200
     eventually(lambda: bulk().status_code == 200)
+
+
+def test_a_large_body_that_never_begins_is_given_up(monkeypatch):
+    monkeypatch.setattr(bodies, "_STALL_SECONDS", 0.01)
+    reading = bodies.read(asyncio.Queue().get, bodies.MAX_REQUEST_BYTES)
+    with pytest.raises(Refusal, match="no more of the body"):
+        asyncio.run(asyncio.wait_for(reading, 30))

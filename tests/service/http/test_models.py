@@ -16,6 +16,7 @@ def test_a_repeat_is_fine_if_what_it_gives_agrees(server, name):
     specs += [{"task": "regression"}, full | {"window": 51}, full | {"learner": "svm"}]
     codes = [server.put(f"/models/{name}", json=spec).status_code for spec in specs]
     assert codes == [201, 200, 200, 200, 409, 409, 409]
+    assert server.put(f"/models/{name}", json=specs[5]).json()["detail"].startswith("window: ")
     resolved = server.call("GET", f"/models/{name}")["spec"]
     assert server.call("PUT", f"/models/{name}-copy", resolved)["spec"] == resolved
 
@@ -26,6 +27,7 @@ def test_a_repeat_is_fine_if_what_it_gives_agrees(server, name):
         ("", "the body"),
         ("[]", "the body"),
         ("{task: binary}", "not JSON"),
+        (b'{"task": "\xe9"}', "UTF-8"),
         ("{}", "task"),
         ('{"task": "binery"}', "task"),
         ('{"task": "binary", "lerner": "svm"}', "lerner"),
@@ -133,3 +135,9 @@ def test_the_openapi_examples_work(server, name):
     for route in ("predict", "learn", "label", "explain"):
         content = paths[f"/models/{{name}}/{route}"]["post"]["requestBody"]["content"]
         assert server.one(name, route, **content["application/json"]["example"])
+
+
+def test_a_wrong_route_or_method_points_to_the_docs(server, name):
+    responses = [server.get(f"/models/{name}/learn"), server.post(f"/models/{name}")]
+    assert [response.status_code for response in responses] == [404, 405]
+    assert all("see /docs" in response.json()["detail"] for response in responses)
