@@ -55,6 +55,8 @@ class Counterpart:
     restraint: float | None = None
     mapping: Callable[[Problem], Any] | None = None
     """Gives a fitted transformer, through which the features pass to the estimator."""
+    head_start: Callable[[Subject, Ints, int], Callable[[Ints], Matrix]] | None = None
+    """Fits another model, whose outputs become features. In regression they are a start too."""
 
 
 class Fit:
@@ -64,6 +66,7 @@ class Fit:
         self._subject = subject
         self._probabilistic = counterpart.loss.probabilistic
         train = train[subject.weights[train] > 0]
+        self._head_start = counterpart.head_start and counterpart.head_start(subject, train, seed)
         self.train = train = train[-(counterpart.max_events or len(train)) :]
         columns = _MAX_WEIGHTS // subject.outputs
         if counterpart.dense_columns:
@@ -82,7 +85,7 @@ class Fit:
             self._stretch = penalty.stretch(shares)
         x = self._matrix(train)
         if _can_fit(subject, x, y):
-            self._fit(counterpart, x, y, weights, seed)
+            self._fit(counterpart, x, y - self._start(x), weights, seed)
 
     def _fit(self, counterpart: Counterpart, x: Any, y: Floats, weights: Floats, seed: int) -> None:
         if self._subject.regression and counterpart.standardises_target:
@@ -136,13 +139,19 @@ class Fit:
             x *= self._stretch
         else:
             x.data *= self._stretch[x.indices]
+        if self._head_start:
+            x = np.hstack([x, self._head_start(events)])
         return x if self._mapping is None else self._mapping.transform(x)
+
+    def _start(self, x: Any) -> Any:
+        return x[:, -1] if self._head_start and self._subject.regression else 0.0
 
     def _predict(self, events: Ints) -> Matrix:
         """The target, or a column for each class."""
         estimator, x = self._estimator, self._matrix(events)
         if self._subject.regression:
-            return np.asarray(self._centre + self._spread * estimator.predict(x))[:, None]
+            guesses = self._start(x) + self._centre + self._spread * estimator.predict(x)
+            return np.asarray(guesses)[:, None]
         outputs = np.zeros((len(events), len(self._constant)))
         seen = estimator.classes_.astype(int)
         if self._probabilistic:

@@ -9,23 +9,32 @@ from sklearn.kernel_approximation import Nystroem
 
 from learners.check import generative, linear, losses, nonlinear
 from learners.check.counterpart import Counterpart, Problem
-from learners.check.penalty import USUAL_PENALTY, Penalty
+from learners.check.penalty import NO_PENALTY, USUAL_PENALTY, Penalty
 from learners.check.subject import Subject
+from learners.check.tuning import tuned
 from learners.linear.specs import GradientSpec
 
 _LANDMARKS = 300
 _KERNEL_EVENTS = 20_000
 
 
-def counterpart_of(subject: Subject, penalty: Penalty | None) -> Counterpart:
-    learner = subject.learner
-    if learner.kind in _BY_KIND:
-        counterpart = _BY_KIND[learner.kind](subject, learner)
-    else:
-        counterpart = nonlinear.boosted_trees(subject) or plain_linear(subject)
+def counterparts_of(
+    subject: Subject, penalty: Penalty | None, seed: int
+) -> tuple[Counterpart, Counterpart | None]:
+    """The learner's own counterpart, and the ceiling if there can be one."""
+    learner, plain = subject.learner, plain_linear(subject)
+    start = tuned(plain if subject.regression else replace(plain, loss=losses.LOG), subject, seed)
+    ceiling = nonlinear.boosted_trees(subject, start)
+    if learner.kind not in _BY_KIND:
+        return ceiling or replace(start, loss=plain.loss), ceiling
+    counterpart = _BY_KIND[learner.kind](subject, learner)
     if isinstance(learner, GradientSpec) and learner.kernel == "rbf":
         counterpart = _with_kernel(counterpart, subject, learner.gamma)
-    return replace(counterpart, penalty=penalty) if counterpart.penalty and penalty else counterpart
+    if counterpart.penalty and penalty:
+        counterpart = replace(counterpart, penalty=penalty)
+    elif counterpart.linear and counterpart.penalty == USUAL_PENALTY:
+        counterpart = start if counterpart == plain else tuned(counterpart, subject, seed)
+    return counterpart, ceiling
 
 
 def plain_linear(subject: Subject, learner: Any = None) -> Counterpart:
@@ -75,8 +84,9 @@ def _svm(subject: Subject, learner: Any) -> Counterpart:
 
 
 def _perceptron(subject: Subject, learner: Any) -> Counterpart:
-    build = partial(linear.perceptron, rate=learner.rate, average=learner.average)
-    return _linear("perceptron", build, losses.ERROR)
+    """Averaged: unless a line separates the classes, the last weights are a matter of luck."""
+    build = partial(linear.perceptron, rate=learner.rate)
+    return replace(_linear("averaged perceptron", build, losses.ERROR), penalty=NO_PENALTY)
 
 
 def _lda(subject: Subject, learner: Any) -> Counterpart:

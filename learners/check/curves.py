@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from learners.check.counterpart import Counterpart
-from learners.check.nonlinear import boosted_trees
 from learners.check.penalty import Penalty
 from learners.check.trial import Trial
 
@@ -24,7 +23,7 @@ def learning_curve(trial: Trial) -> dict[str, Any]:
     sizes = sorted({max(round(share * most), 4) for share in _SHARES})
     points = [{"events": size, **_losses(trial, trial.counterpart, size)} for size in sizes]
     train, test = points[-1]["train"], points[-1]["test"]
-    trees = boosted_trees(trial.subject)
+    trees = trial.ceiling
     ceiling = _losses(trial, replace(trees, loss=trial.counterpart.loss))["test"] if trees else test
     if ceiling < _CLEARLY_LOWER * train:
         diagnosis = UNDERFITTING

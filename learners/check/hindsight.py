@@ -61,7 +61,7 @@ def _comparator(subject: Subject, counterpart: Counterpart, penalty: Penalty | N
     if not counterpart.linear:
         counterpart = replace(plain_linear(subject), loss=counterpart.loss)
     if penalty is None:
-        features = len(np.unique(subject.rows.slots[subject.rows.starts[0] :]))
+        features = subject.features_before(subject.size)
         penalty = NO_PENALTY if features * _EVENTS_PER_FEATURE <= subject.size else USUAL_PENALTY
     return replace(counterpart, penalty=penalty)
 

@@ -20,9 +20,9 @@ def logistic(problem: Problem) -> Any:
     """scikit-learn minimises C * (sum of losses) + l1_ratio |w| + (1 - l1_ratio) w ** 2 / 2."""
     strength, l1_ratio = _strength(problem)
     classes = len(np.unique(problem.y))
-    solver: dict[str, Any] = {"solver": "lbfgs", "tol": 1e-6, "max_iter": 200}
+    solver: dict[str, Any] = {"solver": "lbfgs", "tol": 1e-6, "max_iter": _passes(problem, 5)}
     if problem.l1:
-        solver = {"solver": "saga", "tol": 1e-4, "max_iter": _passes(problem, classes)}
+        solver = {"solver": "saga", "tol": 1e-4, "max_iter": _passes(problem)}
     elif problem.x.shape[1] * (classes - 1) <= _NEWTON_WEIGHTS:
         solver = {"solver": "newton-cholesky", "tol": 1e-9, "max_iter": 100}
     return LogisticRegression(
@@ -40,12 +40,14 @@ def least_squares(problem: Problem) -> Any:
 
 def svm(problem: Problem) -> Any:
     if problem.l1 or not problem.l2:
-        return _by_passes(problem, "hinge", rate=0.01, average=True)
-    return LinearSVC(loss="hinge", C=1 / problem.l2, max_iter=200, random_state=problem.seed)
+        return _by_passes(problem, "hinge", rate=0.01)
+    return LinearSVC(
+        loss="hinge", C=1 / problem.l2, max_iter=_passes(problem, 4), random_state=problem.seed
+    )
 
 
-def perceptron(problem: Problem, rate: float, average: bool) -> Any:
-    return _by_passes(problem, "perceptron", rate, average)
+def perceptron(problem: Problem, rate: float) -> Any:
+    return _by_passes(problem, "perceptron", rate)
 
 
 class Reweighted(BaseEstimator):  # type: ignore[misc]
@@ -71,7 +73,7 @@ class Reweighted(BaseEstimator):  # type: ignore[misc]
         return self._last.predict(x)
 
 
-def _by_passes(problem: Problem, loss: str, rate: float, average: bool) -> Any:
+def _by_passes(problem: Problem, loss: str, rate: float) -> Any:
     strength, l1_ratio = _strength(problem)
     return SGDClassifier(
         loss,
@@ -80,8 +82,8 @@ def _by_passes(problem: Problem, loss: str, rate: float, average: bool) -> Any:
         l1_ratio=l1_ratio,
         learning_rate="constant",
         eta0=rate,
-        average=average,
-        max_iter=_passes(problem, len(np.unique(problem.y))),
+        average=True,
+        max_iter=_passes(problem),
         random_state=problem.seed,
     )
 
@@ -91,6 +93,7 @@ def _strength(problem: Problem) -> tuple[float, float]:
     return strength, problem.l1 / strength
 
 
-def _passes(problem: Problem, classes: int) -> int:
-    """As many passes over the events as about a second allows."""
-    return int(np.clip(5e7 // (problem.x.size * (classes - 1)), 10, 2000))
+def _passes(problem: Problem, speed: int = 1) -> int:
+    """As many passes over the events as about a second allows a solver of that speed."""
+    work = problem.x.size * (len(np.unique(problem.y)) - 1)
+    return speed * int(np.clip(5e7 // work, 10, 500))

@@ -1,6 +1,7 @@
 """The counterparts that are not linear: trees, neighbours and a neural network."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn import ensemble, neighbors, neural_network, tree
 
 from learners.check import losses
 from learners.check.counterpart import Counterpart, Problem
+from learners.check.head_start import HeadStart
 from learners.check.subject import Subject
 
 _MAX_BOOSTED_CLASSES = 50
@@ -16,18 +18,19 @@ _COLUMNS = 200
 _MAX_LEAF_VALUES = 200_000
 
 
-def boosted_trees(subject: Subject) -> Counterpart | None:
-    """None if there are too many classes."""
+def boosted_trees(subject: Subject, linear: Counterpart) -> Counterpart | None:
+    """Starting from that linear model. None if there are too many classes."""
     if subject.outputs > _MAX_BOOSTED_CLASSES:
         return None
-    rounds = int(np.clip(300 // subject.outputs, 10, 100))
+    rounds = int(np.clip(300 // subject.outputs, 10, 80))
     kinds = ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor
 
     def build(problem: Problem) -> Any:
         return kinds[subject.regression](
             max_iter=rounds,
             max_leaf_nodes=problem.restraint or 31,
-            learning_rate=0.1 if rounds == 100 else 0.25,
+            learning_rate=0.15 if rounds > 50 else 0.3,
+            n_iter_no_change=5,
             l2_regularization=1.0,
             min_samples_leaf=_leaf_size(problem, 20),
             early_stopping=_can_hold_out(subject, problem),
@@ -39,6 +42,7 @@ def boosted_trees(subject: Subject) -> Counterpart | None:
         build,
         losses.usual(subject),
         scaled=False,
+        head_start=partial(HeadStart, linear),
         standardises_target=True,
         dense_columns=_COLUMNS,
         max_events=_events_for(subject, 4_000_000),

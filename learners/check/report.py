@@ -9,14 +9,14 @@ import numpy as np
 
 from learners.check import rolling
 from learners.check.counterpart import Counterpart
-from learners.check.counterparts import counterpart_of
+from learners.check.counterparts import counterparts_of
 from learners.check.hindsight import in_hindsight
-from learners.check.nonlinear import boosted_trees
 from learners.check.options import CheckOptions
 from learners.check.penalty import Penalty
 from learners.check.scores import Scores, answered
 from learners.check.studies import studies
 from learners.check.subject import Example, Subject
+from learners.check.trial import Trial
 from learners.check.verdict import negligible, too_little, verdict_on
 from learners.spec import LearningSpec
 
@@ -46,11 +46,16 @@ def check_events(
 
 def check(subject: Subject, options: CheckOptions | None = None) -> dict[str, Any]:
     """The report, as plain JSON data. What cannot be worked out is None."""
-    options = options or CheckOptions()
+    # Solvers are cut short on purpose, and warn of it.
+    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        return dict(_plain(_report(subject, options or CheckOptions())))
+
+
+def _report(subject: Subject, options: CheckOptions) -> dict[str, Any]:
     kept = subject.size
     subject = subject.latest(min(options.events or kept, _affordable(subject)))
     penalty = Penalty.of(subject, options)
-    counterpart = counterpart_of(subject, penalty)
+    counterpart, ceiling = counterparts_of(subject, penalty, options.seed)
     report: dict[str, Any] = {
         **too_little("no later event could be scored"),
         "events": {"learned": subject.learned, "kept": kept, "used": subject.size, "scored": 0},
@@ -58,20 +63,18 @@ def check(subject: Subject, options: CheckOptions | None = None) -> dict[str, An
         "confidence": options.confidence,
         **dict.fromkeys(_SECTIONS),
     }
-    # Solvers are cut short on purpose, and warn of it.
-    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-        if subject.weights.any():
-            report |= in_hindsight(subject, counterpart, penalty, options.seed)
-        edges = rolling.edges_of(subject, options.cuts)
-        events = answered(subject)
-        events = events[events >= edges[0]]
-        if edges[0] and len(events):
-            report["events"]["scored"] = len(events)
-            scores = Scores(subject, events, edges, counterpart.loss, options)
-            report |= _on_later_events(scores, counterpart, edges)
-        if options.include:
-            report["studies"] = studies(subject, counterpart, options)
-    return dict(_plain(report))
+    if subject.weights.any():
+        report |= in_hindsight(subject, counterpart, penalty, options.seed)
+    edges = rolling.edges_of(subject, options.cuts)
+    events = answered(subject)
+    events = events[events >= edges[0]]
+    if edges[0] and len(events):
+        report["events"]["scored"] = len(events)
+        scores = Scores(subject, events, edges, counterpart.loss, options)
+        report |= _on_later_events(scores, counterpart, ceiling, edges)
+    if options.include:
+        report["studies"] = studies(Trial(subject, counterpart, ceiling, options))
+    return report
 
 
 def _affordable(subject: Subject) -> int:
@@ -80,14 +83,16 @@ def _affordable(subject: Subject) -> int:
     return min(events, _MAX_OUTPUTS // subject.outputs)
 
 
-def _on_later_events(scores: Scores, counterpart: Counterpart, edges: list[int]) -> dict[str, Any]:
+def _on_later_events(
+    scores: Scores, counterpart: Counterpart, ceiling: Counterpart | None, edges: list[int]
+) -> dict[str, Any]:
     subject, seed = scores.subject, scores.options.seed
     scores.add("online", rolling.as_it_ran(subject, edges))
     scores.add("batch", batch := rolling.batch(counterpart, subject, edges, seed))
     scores.add("frozen", rolling.frozen(subject, edges))
-    if trees := boosted_trees(subject):
-        same = trees.name == counterpart.name
-        scores.add("ceiling", batch if same else rolling.batch(trees, subject, edges, seed))
+    if ceiling:
+        same = ceiling is counterpart
+        scores.add("ceiling", batch if same else rolling.batch(ceiling, subject, edges, seed))
     baselines = rolling.baselines(subject, edges)
     for name, baseline in baselines.items():
         scores.add(name, baseline)

@@ -78,6 +78,8 @@ def batch(counterpart: Counterpart, subject: Subject, edges: list[int], seed: in
     history = f"Trained anew at each cut on the {_span(sizes[0], sizes[-1])} events before it"
     if len(fit.design.slots) < fit.design.features:
         history += f", with the commonest {len(fit.design.slots):,} features"
+    if counterpart.head_start:
+        history += ", starting from a linear model of all earlier events and features"
     about: dict[str, Any] = {"model": counterpart.name, "history": history + "."}
     if counterpart.penalty:
         about["penalty"] = vars(counterpart.penalty)

@@ -4,9 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from learners.check import bounds, curves, resampling
-from learners.check.counterpart import Counterpart
-from learners.check.options import CheckOptions, Study
-from learners.check.subject import Subject
+from learners.check.options import Study
 from learners.check.trial import LEAST_EVENTS, Trial
 
 _STUDIES: dict[Study, Callable[[Trial], dict[str, Any]]] = {
@@ -21,11 +19,10 @@ _STUDIES: dict[Study, Callable[[Trial], dict[str, Any]]] = {
 }
 
 
-def studies(subject: Subject, counterpart: Counterpart, options: CheckOptions) -> dict[str, Any]:
-    trial = Trial(subject, counterpart, options)
+def studies(trial: Trial) -> dict[str, Any]:
     note = "These shuffle the events, so they flatter a model on a stream that changes."
     if not (enough := len(trial.events) >= LEAST_EVENTS):
         note = f"These need at least {LEAST_EVENTS} events."
-    asked = [name for name in _STUDIES if name in options.include]
+    asked = [name for name in _STUDIES if name in trial.options.include]
     results: dict[str, Any] = {name: _STUDIES[name](trial) if enough else None for name in asked}
     return {"events": len(trial.events), "note": note, **results}

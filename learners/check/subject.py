@@ -65,6 +65,10 @@ class Subject:
     def regression(self) -> bool:
         return self.spec.task == "regression"
 
+    def features_before(self, event: int) -> int:
+        starts, slots, _ = self.rows
+        return int(np.count_nonzero(np.bincount(slots[starts[0] : starts[event]])))
+
     def events_within(self, values: int) -> int:
         """How many of the latest events have at most so many feature values together."""
         starts = self.rows.starts

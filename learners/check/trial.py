@@ -21,8 +21,15 @@ _TEST_SHARE = 0.3
 
 
 class Trial:
-    def __init__(self, subject: Subject, counterpart: Counterpart, options: CheckOptions) -> None:
+    def __init__(
+        self,
+        subject: Subject,
+        counterpart: Counterpart,
+        ceiling: Counterpart | None,
+        options: CheckOptions,
+    ) -> None:
         self.subject, self.counterpart, self.options = subject, counterpart, options
+        self.ceiling = ceiling
         size = min(subject.events_within(_MAX_PRODUCTS // subject.outputs), _MAX_EVENTS)
         self.events: Ints = np.flatnonzero(subject.weights)[-max(size, LEAST_EVENTS) :]
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from learners.check.scores import Scores
-from learners.linear.specs import GradientSpec
+from learners.linear.specs import GradientSpec, PerceptronSpec
 
 PAR = "on a par"
 ONLINE = "online ahead"
@@ -91,6 +91,8 @@ def _when_behind(scores: Scores) -> str:
         return f"it does worse than using no features at all, so try {remedy}"
     if _beats(scores, "frozen", "online"):
         return "a fresh copy does better, so look for late labels or bad early events"
+    if isinstance(learner, PerceptronSpec) and not learner.average:
+        return 'try "average": true, or the logistic learner'
     if stepped:
         return "try challengers with a third of the rate and with three times it"
     return "give it more events, or try another kind of learner as a challenger"

@@ -6,7 +6,7 @@ import pytest
 
 from learners.check import CheckOptions, Subject, check, check_events
 from learners.check.counterpart import Fit
-from learners.check.counterparts import counterpart_of
+from learners.check.counterparts import counterparts_of
 from learners.linear.specs import LogisticSpec
 from learners.registry import KINDS
 from learners.spec import LearningSpec
@@ -51,7 +51,7 @@ def test_every_counterpart_copes_with_tiny_and_odd_training_parts(spec):
         events = [make(i, i // 2 % 2) for i in range(14)]
         subject = subject_of(spec | {"features": {"scale": "none"}}, events)
         for size in 1, 3, 12:
-            fit = Fit(counterpart_of(subject, None), subject, np.arange(size), 0)
+            fit = Fit(counterparts_of(subject, None, 0)[0], subject, np.arange(size), 0)
             assert np.isfinite(fit.outputs(np.arange(12, 14))).all(), (name, size)
 
 
@@ -86,6 +86,22 @@ def test_a_kind_that_the_check_has_never_heard_of_gets_boosted_trees(stream):
     report = check(replace(subject, learner=newcomer), CheckOptions(cuts=1))
     assert report["batch"]["model"] == "boosted trees"
     assert report["batch"] == report["ceiling"]
+
+
+@pytest.mark.parametrize("task", ["binary", "regression"])
+def test_the_ceiling_is_not_below_a_line_where_a_line_is_the_truth(stream, task):
+    spec = {"task": task, "learner": "logistic" if task == "binary" else "linear"}
+    report = check_events(spec, stream(task, 8000, features=12), cuts=1)
+    assert report["ceiling"]["loss"] < 1.08 * report["batch"]["loss"]
+
+
+def test_a_batch_model_with_many_rare_features_is_given_a_penalty_unless_told_otherwise():
+    random = np.random.default_rng(0)
+    shops, labels = random.integers(300, size=(2000, 5)), random.random(2000) < 0.5
+    xs = [{f"c{j}": f"v{level}" for j, level in enumerate(row)} for row in shops]
+    spec, events = {"task": "binary", "learner": "logistic"}, list(zip(xs, labels, strict=True))
+    assert check_events(spec, events, cuts=1)["batch"]["loss"] < 0.7
+    assert check_events(spec, events, cuts=1, l2=0)["batch"]["loss"] > 1
 
 
 def test_with_many_classes_there_is_no_ceiling_but_still_a_verdict():

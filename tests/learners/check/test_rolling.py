@@ -9,8 +9,7 @@ from sklearn.preprocessing import StandardScaler
 
 from learners import Classifier
 from learners.check import CheckOptions, Subject, check, check_events, rolling
-from learners.check.counterparts import counterpart_of
-from learners.check.nonlinear import boosted_trees
+from learners.check.counterparts import counterparts_of
 from learners.spec import LearningSpec
 
 SPEC = {"task": "binary", "learner": "logistic", "features": {"scale": "standard"}}
@@ -23,13 +22,13 @@ def subject_of(events, spec=SPEC):
 @pytest.mark.parametrize("scale", ["robust", "standard", "minmax"])
 def test_no_later_event_reaches_the_batch_fit_or_the_frozen_learner(stream, scale):
     """All but one of the events after the cut change beyond recognition. Its outputs must not."""
-    events = stream("binary", 600)
+    events = stream("binary", 600, features=8)
     changed = [({"x0": 1e6, "x1": -x["x1"], "new": "a"}, not y) for x, y in events]
     spec = SPEC | {"features": {"scale": scale}}
 
     def outputs_for_event_400(events):
         subject, edges = subject_of(events, spec), [300, 600]
-        models = counterpart_of(subject, None), boosted_trees(subject)
+        models = counterparts_of(subject, None, 0)
         contenders = [rolling.batch(model, subject, edges, 0) for model in models]
         return np.array([c.outputs[100, 0] for c in (*contenders, rolling.frozen(subject, edges))])
 
