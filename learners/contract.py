@@ -1,6 +1,6 @@
 """What a learner is: a spec that builds it, and three compiled methods."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from learners.compiled import Floats, Matrix, Matrix32, Setting, State
 from learners.features.scaler import Row
@@ -48,6 +48,10 @@ class Learner(State):
 
     def coefficients(self) -> Matrix | None:
         """Each slot's weight for each output, if the learner is linear in the scaled features."""
+        return None
+
+    def describe(self) -> dict[str, Any] | None:
+        """What the learner has to say about itself, as JSON, to be shown with the metrics."""
         return None
 
     def margin(self, row: Row) -> float | None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Union
 
 from pydantic import BeforeValidator, Field, TypeAdapter
 
+from learners.auto.specs import AutoSpec, MlpSpec
 from learners.contract import LearnerSpec
 from learners.hosted.specs import AdaBoostSpec, ForestSpec, KnnSpec, NaiveBayesSpec, TreeSpec
 from learners.labels import Task
@@ -12,6 +13,8 @@ from learners.linear.specs import LinearSpec, LogisticSpec, PerceptronSpec, SvmS
 from learners.quadratic.specs import LdaSpec, LeastSquaresSpec
 
 SPECS: tuple[type[LearnerSpec], ...] = (
+    AutoSpec,
+    MlpSpec,
     LogisticSpec,
     LinearSpec,
     PerceptronSpec,

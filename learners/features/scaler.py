@@ -42,6 +42,8 @@ class Row(State):
     """Each feature's position among the numbers, or -1 if it is not one."""
     raw: Floats
     values: Floats
+    moments: Moments
+    """The statistics behind the scaling, by position among the numbers."""
 
     @kernel
     def reserve(self, size: int) -> None:
@@ -72,6 +74,7 @@ class Scaler(State):
         self.learned = grown(self.learned, features)
         self.moments.reserve(numbers)
         self.row.reserve(longest + 1)
+        self.row.moments = self.moments
         return self.row
 
     @inner

@@ -1,0 +1,1 @@
+"""`auto`, a mixture of online experts, and `mlp`, its neural expert alone."""
