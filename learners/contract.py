@@ -58,6 +58,10 @@ class Learner(State):
         """Half the width of a 95% predictive interval, if the spec says that it `has_interval`."""
         return None
 
+    def is_sound(self, features: int) -> bool:
+        """Whether the indices in state just loaded, with so many slots, are safe for kernels."""
+        return True
+
 
 class LearnerSpec(Spec):
     kind: str = ""

@@ -138,7 +138,8 @@ class Pipeline:
             raise ValueError("the learner does not fit its features and classes")
         self._make_room(*room)
         self.scaler.load(saved["scaler"])
-        self.learner.load(saved["learner"])
+        if not self.learner.load(saved["learner"]).is_sound(room[0]):
+            raise ValueError("the learner's state is inconsistent")
         self.reserve(outputs)
 
     def _make_room(self, features: int, numbers: int, outputs: int) -> None:

@@ -24,6 +24,12 @@ class Columns(State):
         self.of_slot = grown(self.of_slot, features)
         return features if features <= self.limit + 1 else self.limit + 1 + self.shared()
 
+    def is_sound(self, features: int) -> bool:
+        """Whether every column, given or yet to be, lies within what `reserve` asks for."""
+        given = np.count_nonzero(self.of_slot[1:features])
+        most = given if given <= self.limit else self.reserve(features) - 1
+        return bool(0 <= self.of_slot.min() <= self.of_slot.max() <= self.last <= most)
+
     @inner
     def shared(self) -> int:
         return (self.limit + 3) // 4

@@ -100,6 +100,9 @@ class Lda(Learner):
             triangle.sides[k, j] = self.means[k, j]
         triangle.whiten(triangle.sides[k])
 
+    def is_sound(self, features: int) -> bool:
+        return 0 <= self.triangle.size <= self.columns.last + 1 and self.columns.is_sound(features)
+
     def coefficients(self) -> Matrix:
         """As scikit-learn gives them: about the overall mean and, in binary, one difference."""
         classes, size = self.outputs if self.multiclass else 2, self.triangle.size

@@ -138,5 +138,9 @@ class LeastSquares(Learner):
             total += x[j] * x[j]
         return total
 
+    def is_sound(self, features: int) -> bool:
+        fits = 0 <= self.triangle.size <= self.columns.last + 1
+        return fits and self.errors >= 0 and self.columns.is_sound(features)
+
     def coefficients(self) -> Matrix:
         return self.weights[self.columns.of_slot, None]

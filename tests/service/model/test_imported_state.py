@@ -10,6 +10,7 @@ import pytest
 from service.errors import Conflict
 from service.model import reports
 from service.model.model import Model
+from service.snapshots import archive, codec
 from service.snapshots.codec import Part
 from tests.service.model.support import Fold
 
@@ -94,3 +95,23 @@ def test_a_damaged_version_is_refused_and_the_model_goes_on():
         fold.command("rollback", version=1)
     assert len(fold.model.controls.versions.listed) == 1
     assert fold.send([{"x": {"a": 1}, "y": 1}])[0]["status"] == "learned"
+
+
+@pytest.mark.parametrize(("task", "kind"), [("binary", "lda"), ("regression", "least_squares")])
+@pytest.mark.parametrize("change", [-100, 100])
+@pytest.mark.parametrize("path", ["columns.last", "columns.of_slot", "triangle.size"])
+def test_a_learners_indices_must_lie_within_its_arrays(task, kind, change, path):
+    saved, (part, field) = busy_fold(task, learner=kind).saved(), path.split(".")
+    state = saved["lineup"]["champion"]["learner"]["state"]["learner"][part]
+    state[field] = state[field] + change
+    with pytest.raises(ValueError, match="inconsistent"):
+        Model.restored(saved)
+
+
+def test_a_small_file_cannot_unfold_past_the_machines_memory(monkeypatch):
+    file = archive.pack(codec.encode({"zeros": np.zeros(8 << 20, np.uint8)}))
+    assert len(file) < 2 << 20
+    assert len(codec.decode(*archive.unpack(file))["zeros"]) == 8 << 20
+    monkeypatch.setattr(archive, "_MOST_BYTES", 4 << 20)
+    with pytest.raises(codec.Unreadable, match="memory"):
+        codec.decode(*archive.unpack(file))
