@@ -18,7 +18,7 @@ client = Client()
 client.create("clicks", "binary", labels={"wait_seconds": 2, "default": False})
 
 clicks_on_their_way = deque()
-for shown in range(1500):
+for shown in range(1000):
     impression = uuid4().hex
     x = {"ad": random.choice(list(CLICK_RATES)), "position": random.randint(1, 4)}
     client.predict("clicks", x, id=impression)

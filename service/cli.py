@@ -1,15 +1,16 @@
 """The command line. Each command imports what it needs, so that `--help` is quick."""
 
 import contextlib
+import json
 import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
 
-from service.errors import Refusal
+from service.errors import Invalid, Refusal
 from service.settings import Scope, Settings
 
 app = typer.Typer(
@@ -69,12 +70,71 @@ def demo(port: Port = Settings.port) -> None:
         demo.run(port)
 
 
+def _reading(*names: str, help: str) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel="If the file is read wrongly")
+
+
+@app.command()
+def replay(
+    file: Annotated[
+        str, typer.Argument(help="CSV, TSV, NDJSON or Parquet, perhaps gzipped; - for stdin.")
+    ],
+    target: Annotated[str, typer.Option(help="The column to predict: a name, a number or last.")],
+    drop: Annotated[
+        list[str] | None, typer.Option(help="A column to leave out. Repeat it for more.")
+    ] = None,
+    learner: Annotated[str | None, typer.Option(help="A kind, or a spec in JSON.")] = None,
+    delay: Annotated[
+        int, typer.Option(min=0, max=10**7, help="Rows predicted before a row's label comes.")
+    ] = 0,
+    check: Annotated[bool, typer.Option(help="Compare with a batch-trained model.")] = True,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+    url: Annotated[str | None, typer.Option(help="Feed this running service.")] = None,
+    model: Annotated[str | None, typer.Option(help="The model there; made if missing.")] = None,
+    task: Annotated[
+        Literal["binary", "multiclass", "regression"] | None, _reading(help="What to learn.")
+    ] = None,
+    classes: Annotated[str | None, _reading(help="NEGATIVE,POSITIVE, or every class.")] = None,
+    separator: Annotated[str | None, _reading(help="One character, tab or space.")] = None,
+    header: Annotated[
+        bool | None, _reading("--header/--no-header", help="Whether a row names the columns.")
+    ] = None,
+    decimal: Annotated[Literal["point", "comma"] | None, _reading(help="The decimal mark.")] = None,
+    dates: Annotated[
+        Literal["day-first", "month-first"] | None, _reading(help="How to read 1/2/24.")
+    ] = None,
+    encoding: Annotated[str, _reading(help="Such as cp1252 or utf-16.")] = "utf-8",
+) -> None:
+    """Stream a table through a model, predicting each row before learning it, and score it."""
+    with _refusals_as_messages():
+        from service.replay.job import Job
+        from service.replay.run import replay
+        from service.replay.screen import Screen
+        from service.tables import Options
+
+        named = None if classes is None else tuple(map(str.strip, classes.split(",")))
+        options = Options(task, named, separator, header, decimal, dates, encoding)
+        job = Job(file, target, drop or (), options, _learner(learner), delay, check, url, model)
+        report = replay(job, Screen(tables=not as_json))
+        if as_json:
+            typer.echo(json.dumps(report))
+
+
 @app.command("compile")
 def compile_kernels() -> None:
     """Compile the learners now, so that the first server starts at once."""
     from service.warmup import warm_up
 
     warm_up()
+
+
+def _learner(given: str | None) -> str | dict[str, Any] | None:
+    if given is None or not given.lstrip().startswith("{"):
+        return given
+    try:
+        return dict(json.loads(given))
+    except ValueError as error:
+        raise Invalid(f"--learner is neither a kind nor JSON ({error})") from None
 
 
 def _tokens() -> dict[str, Scope]:

@@ -18,7 +18,7 @@ def run(server, *arguments, **env):
 
 def test_clicks_are_learned_from_late_labels(server):
     output = run(server, "examples/clicks.py")
-    assert "learned 1500 impressions" in output
+    assert "learned 1000 impressions" in output
     chances = dict(re.findall(r"(\w+): (\d+)%", output))
     assert int(chances["shoes"]) > int(chances["loans"])
 

@@ -10,6 +10,9 @@ from pyarrow import types
 
 from learners.compiled import Ints
 
+UNREADABLE = (pa.ArrowException, ArithmeticError, ValueError, TypeError, KeyError)
+"""What valid Arrow can still raise: a date past the year 9999, an unknown time zone."""
+
 _VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 _TEXTS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 _MOST_DICTIONARY_BYTES = 128 << 20

@@ -17,8 +17,6 @@ from service.events.batch import MAX_EVENT_BYTES, Batch, Verb
 _LEAST_PAGE_ROWS = 256
 """Reading costs something for each column, however few the rows: too much for a small batch."""
 _PAGE_BYTES = 3 << 20
-_UNREADABLE = (pa.ArrowException, ArithmeticError, ValueError, TypeError, KeyError)
-"""What valid Arrow can still raise: a date past the year 9999, an unknown time zone."""
 
 
 class Columns(NamedTuple):
@@ -69,7 +67,7 @@ def _read_page(
     try:
         page = Page(reader, columns.x)
         keys = [[None] * rows if key is None else cells.values(key) for key in columns[1:]]
-    except _UNREADABLE as error:
+    except cells.UNREADABLE as error:
         if rows == 1:
             yield _refused(
                 verb, f"event: has a cell that cannot be read ({error}); send it as text"
@@ -102,5 +100,5 @@ def _shown(columns: Columns, start: int, i: int) -> str:
             n: cells.values(k)[0] for n, k in zip(stream.KEYS, keys, strict=True) if k is not None
         }
         return msgspec.json.encode(event)[:1000].decode(errors="replace")
-    except _UNREADABLE:
+    except cells.UNREADABLE:
         return ""

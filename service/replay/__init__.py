@@ -1,0 +1,1 @@
+"""`headrace replay`: stream a table through a model, here or on a server, and report on it."""
