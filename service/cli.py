@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from service import logs
 from service.errors import Invalid, Refusal
 from service.settings import Scope, Settings
 
@@ -32,8 +32,7 @@ _TOKENS = {
 
 @app.callback()
 def _set_up_logging() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("headrace").setLevel(logging.INFO)
+    logs.set_up(logs.LogFormat.TEXT)
 
 
 @app.command()
@@ -47,6 +46,9 @@ def serve(
         int,
         typer.Option(envvar="HEADRACE_SNAPSHOT_BYTES", min=1, help="Log between two snapshots."),
     ] = Settings.snapshot_bytes,
+    log_format: Annotated[
+        logs.LogFormat, typer.Option(envvar="HEADRACE_LOG_FORMAT")
+    ] = logs.LogFormat.TEXT,
 ) -> None:
     """Serve models over HTTP.
 
@@ -54,6 +56,7 @@ def serve(
     and HEADRACE_READ_TOKEN. Any address but loopback needs one.
     HEADRACE_SECRET signs the state of learners hosted from River.
     """
+    logs.set_up(log_format)
     with _refusals_as_messages():
         settings = Settings(host, port, data, snapshot_bytes, _tokens(), _secret())
         from service import server
