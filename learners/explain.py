@@ -65,9 +65,7 @@ def explain(pipeline: Pipeline, reader: Reader, labels: Labels, x: Mapping[Any, 
     if len(parts) * size > _MAX_WORK_BYTES:
         raise BadEvent("x: too large to explain; leave some fields out")
     events = [joined(parts[:i] + parts[i + 1 :]) for i in range(len(parts))]
-    *without, whole = _scores(
-        pipeline, labels, pipeline.predict(Block.of([*events, joined(parts)]))
-    )
+    *without, whole = scores(pipeline, labels, pipeline.predict(Block.of([*events, joined(parts)])))
     explained = [
         {"field": name, "contribution": whole - rest, "features": _described(pipeline, features)}
         for (name, features), rest in zip(fields.items(), without, strict=True)
@@ -75,7 +73,8 @@ def explain(pipeline: Pipeline, reader: Reader, labels: Labels, x: Mapping[Any, 
     return sorted(explained, key=lambda field: -abs(field["contribution"]))
 
 
-def _scores(pipeline: Pipeline, labels: Labels, outputs: Matrix) -> list[float]:
+def scores(pipeline: Pipeline, labels: Labels, outputs: Matrix) -> list[float]:
+    """Each row's output for what the last row predicts, on a scale where effects add up."""
     outputs = np.nan_to_num(outputs, nan=-1e300)
     scores = outputs[:, outputs[-1].argmax()]
     if labels.task != "regression" and pipeline.probabilistic:

@@ -16,6 +16,7 @@ from service.events.entries import Command, Entry, Item
 from service.model.model import Model, Outcome
 from service.model.replies import Result
 from service.pace import Pace
+from service.pulse import Pulse
 from service.snapshots.keeper import Keeper
 from service.stores.base import Appended, Key, Position, Store
 
@@ -44,6 +45,7 @@ class Runner:
     def __init__(self, store: Store, key: Key, keeper: Keeper) -> None:
         self.key, self.keeper = key, keeper
         self.pace, self.peek_pace = Pace(), Pace()
+        self.pulse = Pulse()
         self.position: Position = 0
         """Of the last entry that has been applied."""
         self.failure: str | None = None
@@ -78,6 +80,7 @@ class Runner:
             self.position = self.keeper.position
             await self._catch_up(model, None)
             self._model = model
+            self.pulse.note(model)
         except Exception as error:
             self._fail(error)
 
@@ -117,6 +120,8 @@ class Runner:
 
     def tend(self, now: float) -> None:
         """Called now and then: move the model's clock, and save it, if either is due."""
+        if self._model:
+            self.pulse.note(self._model)
         if self._model and not self._worker:
             if self._model.needs_tick(now):
                 self._append({}, lambda outcome: None, lambda refusal: None)

@@ -54,7 +54,7 @@ class Scorecard:
     def curves(self) -> dict[str, Any]:
         """ROC and calibration; in multiclass, of the confidence in the predicted class."""
         if self._regression:
-            recent = self._recent()[-_SCATTER_POINTS:, [GUESS, LABEL]]
+            recent = self.outcomes()[-_SCATTER_POINTS:, [GUESS, LABEL]]
             return {"recent": [{"predicted": p, "actual": y} for p, y in recent.tolist()]}
         return {
             span: {
@@ -70,11 +70,15 @@ class Scorecard:
     def history(self) -> list[dict[str, Any]]:
         return self._history.series(accuracy=not self._regression)
 
+    def outcomes(self) -> Matrix:
+        """Those in the window, oldest first."""
+        return np.frombuffer(self._window.copy()).reshape(-1, COLUMNS)
+
     def save(self) -> Saved:
         self._lifetime.add(np.zeros((0, COLUMNS)), len(self._labels.classes))
         return {
             "lifetime": self._lifetime.save(),
-            "window": self._recent(),
+            "window": self.outcomes(),
             "ranking": self._ranking.save(),
             "history": self._history.save(),
         }
@@ -106,11 +110,8 @@ class Scorecard:
             positive = labels == outcomes[:, GUESS] if self._multiclass else labels
             ranking.add(outcomes[:, SCORE], positive, outcomes[:, WEIGHT])
 
-    def _recent(self) -> Matrix:
-        return np.frombuffer(self._window.copy()).reshape(-1, COLUMNS)
-
     def _summarise_window(self) -> tuple[Tally, Ranking]:
-        tally, ranking, outcomes = Tally(regression=self._regression), Ranking(), self._recent()
+        tally, ranking, outcomes = Tally(regression=self._regression), Ranking(), self.outcomes()
         tally.add(outcomes, len(self._labels.classes))
         self._rank(ranking, outcomes)
         return tally, ranking

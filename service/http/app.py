@@ -11,11 +11,13 @@ from starlette.exceptions import HTTPException
 from learners.errors import BadEvent, quoted
 from service.catalog import Catalog
 from service.checks import Checks
+from service.dashboard import routes as dashboard
 from service.errors import Invalid, Refusal, Unavailable, described
-from service.http import checks, documented, insight, learners, models
+from service.http import checks, documented, insight, learners, models, prometheus
 from service.http.common import Error, Json, TheCatalog
 from service.http.door import Door
 from service.http.guard import Guard
+from service.http.latency import Latencies
 from service.settings import Settings
 
 _REFUSED = {"model": Error, "description": "Refused"}
@@ -43,6 +45,7 @@ def create_app(settings: Settings, catalog: Catalog) -> Door:
         title="Headrace",
         summary="Models that learn one event at a time.",
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
         responses={"4XX": _REFUSED, 503: _REFUSED},
         exception_handlers={
@@ -54,11 +57,13 @@ def create_app(settings: Settings, catalog: Catalog) -> Door:
     )
     api.state.catalog = catalog
     api.state.checks = Checks(catalog)
-    for routes in (models, insight, learners, checks):
+    api.state.guard, api.state.latencies = Guard(settings.tokens), Latencies()
+    for routes in (models, insight, learners, checks, prometheus):
         api.include_router(routes.router)
+    dashboard.add_to(api)
     api.get("/healthz", tags=["Health"])(alive)
     api.get("/readyz", tags=["Health"])(ready)
-    return Door(catalog, Guard(settings.tokens), api)
+    return Door(catalog, api.state.guard, api.state.latencies, api)
 
 
 async def alive() -> Json:

@@ -3,6 +3,7 @@
 FastAPI's routing and validation would cost a prediction several times what the rest does.
 """
 
+from time import perf_counter
 from typing import Any
 
 import msgspec
@@ -14,6 +15,7 @@ from service.errors import Invalid, Refusal
 from service.events.batch import MAX_EVENT_BYTES, Verb
 from service.http import bodies, events
 from service.http.guard import Guard, Headers, scope_for
+from service.http.latency import Latencies
 
 MAX_IMPORT_BYTES = 8 << 30
 
@@ -27,9 +29,12 @@ _ADVICE = {
 
 
 class Door:
-    def __init__(self, catalog: Catalog, guard: Guard, router: ASGIApp) -> None:
+    def __init__(
+        self, catalog: Catalog, guard: Guard, latencies: Latencies, router: ASGIApp
+    ) -> None:
         self._catalog, self._guard, self._router = catalog, guard, router
         self._bodies = bodies.Bodies()
+        self._count = latencies.add
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -46,7 +51,7 @@ class Door:
         limit = bodies.MAX_REQUEST_BYTES if many else MAX_EVENT_BYTES
         if route == "import":
             limit = MAX_IMPORT_BYTES
-        cost = 0
+        cost, started = 0, perf_counter()
         try:
             self._guard.check(headers, scope_for(method, steps))
             runner = verb and self._catalog.get(steps[1])
@@ -65,6 +70,8 @@ class Door:
             status, reply = Invalid.status, {"detail": str(error)}
         finally:
             self._bodies.release(cost)
+        if verb:
+            self._count((verb, bool(many), status), perf_counter() - started)
         await _respond(send, status, reply)
 
     async def _route(

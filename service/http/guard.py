@@ -25,7 +25,7 @@ _VARIABLES = {
 
 def scope_for(method: str, steps: list[str]) -> Scope | None:
     """The scopes of which a request needs one, from its path's steps. None if it is public."""
-    if steps[0] not in ("models", "metrics"):
+    if steps[0] not in ("models", "metrics", "overview"):
         return None
     route = steps[2] if len(steps) > 2 else ""
     if method in ("GET", "HEAD"):

@@ -43,6 +43,7 @@ def metrics(model: Model) -> Report:
     return {
         **counts(model),
         **scores.served.report(),
+        "learner": model.lineup.champion.pipeline.learner.describe(),
         "without_id": scores.without_id and scores.without_id.report(),
         "baselines": {name: scorecard.report() for name, scorecard in scores.baselines.items()},
         "challengers": {

@@ -1,0 +1,42 @@
+// Keeps a page fresh while it is in view, and says so when the server cannot be reached.
+import { Refused } from "./api.js";
+import { moment } from "./format.js";
+
+const banner = document.getElementById("connection");
+let lastHeard = null;
+
+/** Run `step` now and again until `signal` aborts. Returns a function that runs it at once. */
+export function poll(step, seconds, signal) {
+  let timer, running, again;
+
+  async function run() {
+    clearTimeout(timer);
+    if (signal.aborted || document.hidden) return;
+    if (running) return void (again = true);
+    running = true;
+    try {
+      await step();
+      showConnection(null);
+    } catch (error) {
+      if (!(error instanceof Refused)) throw error;
+      if (error.status === 401) dispatchEvent(new Event("unauthorized"));
+      else showConnection(error);
+    } finally {
+      timer = setTimeout(run, again ? 0 : 1000 * seconds);
+      running = again = false;
+    }
+  }
+
+  document.addEventListener("visibilitychange", run, { signal });
+  run();
+  return run;
+}
+
+function showConnection(error) {
+  banner.hidden = !error;
+  document.body.classList.toggle("stale", Boolean(error));
+  if (!error) return void (lastHeard = Date.now() / 1000);
+  const problem = error.status ? `The server refused: ${error.message}.` : "Connection lost.";
+  const text = `${problem} ${lastHeard ? `These figures are from ${moment(lastHeard)}. ` : ""}Retrying…`;
+  if (banner.textContent !== text) banner.textContent = text;
+}
