@@ -5,6 +5,7 @@ import logging
 import signal
 import socket
 import sys
+from collections.abc import Callable
 
 import uvicorn
 
@@ -20,7 +21,7 @@ logger = logging.getLogger("headrace")
 _DRAIN_SECONDS = 30
 
 
-def serve(settings: Settings) -> None:
+def serve(settings: Settings, on_start: Callable[[str], None] = lambda url: None) -> None:
     """Serve until SIGTERM or Ctrl-C; then answer the requests under way, and save every model."""
     store = SqliteStore(settings.data)
     listener = _bind(settings.host, settings.port)
@@ -41,7 +42,9 @@ def serve(settings: Settings) -> None:
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    logger.info("serving on http://%s:%d", host, listener.getsockname()[1])
+    url = f"http://{host}:{listener.getsockname()[1]}"
+    logger.info("serving on %s", url)
+    on_start(url)
     # uvicorn raises the signal again once it has drained, and that is a clean end.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit(0))
