@@ -1,5 +1,6 @@
 """What a counterpart is, and how one is fitted to some events and asked about others."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -44,6 +45,8 @@ class Counterpart:
     penalty: Penalty | None = None
     linear: bool = False
     """Whether the estimator's `coef_` are weights of the features."""
+    max_stretch: float = math.inf
+    """A solver that takes steps needs columns of like size. See `Penalty.stretch`."""
     scaled: bool = True
     standardises_target: bool = False
     dense_columns: int | None = None
@@ -82,7 +85,7 @@ class Fit:
         self._mapping: Any = None
         self._stretch = np.ones(len(shares))
         if penalty and not counterpart.mapping:
-            self._stretch = penalty.stretch(shares)
+            self._stretch = penalty.stretch(shares).clip(max=counterpart.max_stretch)
         x = self._matrix(train)
         if _can_fit(subject, x, y):
             self._fit(counterpart, x, y - self._start(x), weights, seed)

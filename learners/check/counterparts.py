@@ -1,5 +1,6 @@
 """Each kind of learner's batch counterpart. A kind that is not named here gets boosted trees."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -9,20 +10,22 @@ from sklearn.kernel_approximation import Nystroem
 
 from learners.check import generative, linear, losses, nonlinear
 from learners.check.counterpart import Counterpart, Problem
+from learners.check.options import CheckOptions
 from learners.check.penalty import NO_PENALTY, USUAL_PENALTY, Penalty
 from learners.check.subject import Subject
-from learners.check.tuning import tuned
+from learners.check.tuning import has_rare_features, tuned
 from learners.linear.specs import GradientSpec
 
+_MAX_STRETCH = 5.0
 _LANDMARKS = 300
 _KERNEL_EVENTS = 20_000
 
 
 def counterparts_of(
-    subject: Subject, penalty: Penalty | None, seed: int
+    subject: Subject, options: CheckOptions
 ) -> tuple[Counterpart, Counterpart | None]:
     """The learner's own counterpart, and the ceiling if there can be one."""
-    learner, plain = subject.learner, plain_linear(subject)
+    learner, plain, seed = subject.learner, plain_linear(subject), options.seed
     start = tuned(plain if subject.regression else replace(plain, loss=losses.LOG), subject, seed)
     ceiling = nonlinear.boosted_trees(subject, start)
     if learner.kind not in _BY_KIND:
@@ -30,11 +33,27 @@ def counterparts_of(
     counterpart = _BY_KIND[learner.kind](subject, learner)
     if isinstance(learner, GradientSpec) and learner.kernel == "rbf":
         counterpart = _with_kernel(counterpart, subject, learner.gamma)
-    if counterpart.penalty and penalty:
-        counterpart = replace(counterpart, penalty=penalty)
-    elif counterpart.linear and counterpart.penalty == USUAL_PENALTY:
-        counterpart = start if counterpart == plain else tuned(counterpart, subject, seed)
+    if counterpart.penalty and (penalty := Penalty.of(subject, options)):
+        own = with_penalty(counterpart, subject, penalty)
+        named = options.l1 is not None or options.l2 is not None
+        if counterpart.linear and penalty.per_event and not named and has_rare_features(subject):
+            return tuned(counterpart, subject, seed, rival=own), ceiling
+        return own, ceiling
+    if counterpart.linear and counterpart.penalty == USUAL_PENALTY:
+        return (start if counterpart == plain else tuned(counterpart, subject, seed)), ceiling
     return counterpart, ceiling
+
+
+def with_penalty(counterpart: Counterpart, subject: Subject, penalty: Penalty) -> Counterpart:
+    stretch = _MAX_STRETCH if _is_solved_by_steps(subject, penalty) else math.inf
+    return replace(counterpart, penalty=penalty, max_stretch=stretch)
+
+
+def _is_solved_by_steps(subject: Subject, penalty: Penalty) -> bool:
+    kind, task = subject.learner.kind, subject.spec.task
+    if kind == "logistic":
+        return bool(penalty.l1 and (penalty.l2 or task == "multiclass"))
+    return kind == "perceptron" or (kind == "svm" and bool(penalty.l1))
 
 
 def plain_linear(subject: Subject, learner: Any = None) -> Counterpart:

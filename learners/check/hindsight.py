@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from learners.check.counterpart import Counterpart, Fit
-from learners.check.counterparts import plain_linear
+from learners.check.counterparts import plain_linear, with_penalty
 from learners.check.losses import outcomes
 from learners.check.penalty import NO_PENALTY, USUAL_PENALTY, Penalty
 from learners.check.scores import answered
@@ -63,7 +63,7 @@ def _comparator(subject: Subject, counterpart: Counterpart, penalty: Penalty | N
     if penalty is None:
         features = subject.features_before(subject.size)
         penalty = NO_PENALTY if features * _EVENTS_PER_FEATURE <= subject.size else USUAL_PENALTY
-    return replace(counterpart, penalty=penalty)
+    return with_penalty(counterpart, subject, penalty)
 
 
 def _runs_away(subject: Subject, fit: Fit) -> bool:

@@ -21,8 +21,13 @@ def logistic(problem: Problem) -> Any:
     strength, l1_ratio = _strength(problem)
     classes = len(np.unique(problem.y))
     solver: dict[str, Any] = {"solver": "lbfgs", "tol": 1e-6, "max_iter": _passes(problem, 5)}
-    if problem.l1:
-        solver = {"solver": "saga", "tol": 1e-4, "max_iter": _passes(problem)}
+    if problem.l1 and not problem.l2 and classes == 2:
+        # It penalises the intercept as a weight, so that feature is made large.
+        solver = {"solver": "liblinear", "tol": 1e-5, "max_iter": 30, "intercept_scaling": 100}
+    elif problem.l1:
+        # Its steps cost as much for a feature that is absent.
+        passes = np.clip(1e8 // (np.prod(problem.x.shape) * classes), 5, 500)
+        solver = {"solver": "saga", "tol": 1e-4, "max_iter": int(passes)}
     elif problem.x.shape[1] * (classes - 1) <= _NEWTON_WEIGHTS:
         solver = {"solver": "newton-cholesky", "tol": 1e-9, "max_iter": 100}
     return LogisticRegression(
@@ -74,6 +79,7 @@ class Reweighted(BaseEstimator):  # type: ignore[misc]
 
 
 def _by_passes(problem: Problem, loss: str, rate: float) -> Any:
+    """Not averaged under l1, with which the averaged weights come out far worse than the last."""
     strength, l1_ratio = _strength(problem)
     return SGDClassifier(
         loss,
@@ -82,7 +88,7 @@ def _by_passes(problem: Problem, loss: str, rate: float) -> Any:
         l1_ratio=l1_ratio,
         learning_rate="constant",
         eta0=rate,
-        average=True,
+        average=not problem.l1,
         max_iter=_passes(problem),
         random_state=problem.seed,
     )

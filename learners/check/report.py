@@ -54,8 +54,7 @@ def check(subject: Subject, options: CheckOptions | None = None) -> dict[str, An
 def _report(subject: Subject, options: CheckOptions) -> dict[str, Any]:
     kept = subject.size
     subject = subject.latest(min(options.events or kept, _affordable(subject)))
-    penalty = Penalty.of(subject, options)
-    counterpart, ceiling = counterparts_of(subject, penalty, options.seed)
+    counterpart, ceiling = counterparts_of(subject, options)
     report: dict[str, Any] = {
         **too_little("no later event could be scored"),
         "events": {"learned": subject.learned, "kept": kept, "used": subject.size, "scored": 0},
@@ -64,7 +63,7 @@ def _report(subject: Subject, options: CheckOptions) -> dict[str, Any]:
         **dict.fromkeys(_SECTIONS),
     }
     if subject.weights.any():
-        report |= in_hindsight(subject, counterpart, penalty, options.seed)
+        report |= in_hindsight(subject, counterpart, Penalty.of(subject, options), options.seed)
     edges = rolling.edges_of(subject, options.cuts)
     events = answered(subject)
     events = events[events >= edges[0]]

@@ -89,10 +89,10 @@ def _when_behind(scores: Scores) -> str:
     if _beats(scores, _baseline(scores), "online"):
         remedy = "a much lower rate, or the default optimizer and scaling" if stepped else "auto"
         return f"it does worse than using no features at all, so try {remedy}"
-    if _beats(scores, "frozen", "online"):
-        return "a fresh copy does better, so look for late labels or bad early events"
     if isinstance(learner, PerceptronSpec) and not learner.average:
         return 'try "average": true, or the logistic learner'
+    if _beats(scores, "frozen", "online"):
+        return "a fresh copy does better, so look for late labels or bad early events"
     if stepped:
         return "try challengers with a third of the rate and with three times it"
     return "give it more events, or try another kind of learner as a challenger"

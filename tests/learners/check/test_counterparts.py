@@ -51,7 +51,7 @@ def test_every_counterpart_copes_with_tiny_and_odd_training_parts(spec):
         events = [make(i, i // 2 % 2) for i in range(14)]
         subject = subject_of(spec | {"features": {"scale": "none"}}, events)
         for size in 1, 3, 12:
-            fit = Fit(counterparts_of(subject, None, 0)[0], subject, np.arange(size), 0)
+            fit = Fit(counterparts_of(subject, CheckOptions())[0], subject, np.arange(size), 0)
             assert np.isfinite(fit.outputs(np.arange(12, 14))).all(), (name, size)
 
 
@@ -101,6 +101,8 @@ def test_a_batch_model_with_many_rare_features_is_given_a_penalty_unless_told_ot
     xs = [{f"c{j}": f"v{level}" for j, level in enumerate(row)} for row in shops]
     spec, events = {"task": "binary", "learner": "logistic"}, list(zip(xs, labels, strict=True))
     assert check_events(spec, events, cuts=1)["batch"]["loss"] < 0.7
+    faint = spec | {"learner": {"kind": "logistic", "l2": 1e-6}}
+    assert check_events(faint, events, cuts=1)["batch"]["loss"] < 0.7
     assert check_events(spec, events, cuts=1, l2=0)["batch"]["loss"] > 1
 
 

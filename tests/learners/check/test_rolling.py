@@ -28,7 +28,7 @@ def test_no_later_event_reaches_the_batch_fit_or_the_frozen_learner(stream, scal
 
     def outputs_for_event_400(events):
         subject, edges = subject_of(events, spec), [300, 600]
-        models = counterparts_of(subject, None, 0)
+        models = counterparts_of(subject, CheckOptions())
         contenders = [rolling.batch(model, subject, edges, 0) for model in models]
         return np.array([c.outputs[100, 0] for c in (*contenders, rolling.frozen(subject, edges))])
 

@@ -27,6 +27,12 @@ def test_on_a_stationary_stream_regret_falls_and_the_two_are_on_a_par(stream, ta
     assert report["weights"]["agreement"] > 0.99
 
 
+@pytest.mark.parametrize("task", ["binary", "regression"])
+def test_on_a_stationary_stream_the_auto_learner_is_on_a_par_with_boosted_trees(stream, task):
+    report = check_events({"task": task, "learner": "auto"}, stream(task, 10_000), cuts=2)
+    assert (outcome(report), report["batch"]["model"]) == ("on a par", "boosted trees")
+
+
 def test_a_gap_that_is_certain_but_small_is_a_par_unless_the_tolerance_is_zero(stream):
     events = stream("binary", 20_000, features=12)
     report = check_events(LOGISTIC, events, cuts=2)
