@@ -17,6 +17,7 @@ from numba.core.datamodel import models
 from numba.extending import intrinsic, overload, register_model
 
 from learners.compiled.arrays import Matrix32
+from learners.compiled.linked import LinkedOnly
 
 WIDTH = 32
 
@@ -160,8 +161,9 @@ def _define_operator(operations: list[Any], instruction: str) -> None:
     def choose(left: Any, right: Any) -> Any:
         return (lambda left, right: apply(left, right)) if left == _LANES else None
 
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": LinkedOnly}
     for operation in operations:
-        overload(operation, jit_options={"no_cpython_wrapper": True}, strict=False)(choose)
+        overload(operation, jit_options=options, strict=False)(choose)
 
 
 _define_operator([operator.add, operator.iadd], "fadd")

@@ -1,4 +1,4 @@
-"""Teaches numba a class as a reference to a struct. The only file that knows numba's insides.
+"""Teaches numba a class as a reference to a struct. It relies on numba's insides.
 
 It differs from `numba.experimental.structref` in one way: fields can also be reached from
 functions compiled without reference counting, which is most of the cost of a small kernel.
@@ -23,6 +23,7 @@ from numba.extending import (
 )
 
 from learners.compiled.jit import OPTIONS, kernel
+from learners.compiled.linked import LinkedOnly
 
 
 class StructType(types.StructRef):  # type: ignore[misc]
@@ -49,6 +50,7 @@ def declare(owner: type[Any], fields: list[tuple[str, Any]]) -> StructType:
 
 def _attach(type_class: type[StructType], name: str, method: Any) -> None:
     options = OPTIONS | {"no_cpython_wrapper": True, "_nrt": method.targetoptions["_nrt"]}
+    options["pipeline_class"] = LinkedOnly
     choose = functools.wraps(method.py_func)(lambda *argument_types: method.py_func)
     overload_method(type_class, name, jit_options=options, strict=False)(choose)
 
