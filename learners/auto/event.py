@@ -34,13 +34,15 @@ class Event(State):
     """How many of the terms, from the first, come from no column."""
     terms: Terms
     values: Floats32
+    room: int
+    """The longest row that fits."""
 
     @kernel
     def reserve(self, features: int) -> None:
+        self.room = features
         size = features + _TERMS_PER_COLUMN * COLUMNS
-        if size > len(self.terms):
-            self.z, self.exact = grown(self.z, COLUMNS), grown(self.exact, COLUMNS)
-            self.terms, self.values = grown(self.terms, size), grown(self.values, size)
+        self.z, self.exact = grown(self.z, COLUMNS), grown(self.exact, COLUMNS)
+        self.terms, self.values = grown(self.terms, size), grown(self.values, size)
 
     @inner
     def add(self, term: int, value: float) -> None:

@@ -11,7 +11,7 @@ from learners.compiled import Floats, Matrix32, Saved, Scratch, grown, inner, ke
 from learners.contract import Learner
 from learners.features.scaler import Row
 
-_REHEARSALS = 0.5
+_REHEARSALS = 0.25
 _EARLY_REHEARSALS = 8.0
 _YOUTH = 2000.0
 """While events are few, each is worth more work."""
@@ -20,7 +20,10 @@ _SETTLED, _FRAME_CHECKS = 256, 8
 
 
 class Mlp(Learner):
-    """Room is made as things are learned, so memory follows what has been seen."""
+    """Room is made as things are learned, so memory follows what has been seen.
+
+    So `predict` and `learn` may allocate. Their work is in `answer` and `teach`, which do not.
+    """
 
     target: Target
     encoder: Encoder
@@ -28,6 +31,8 @@ class Mlp(Learner):
     network: Network
     event: Scratch[Event]
     scores: Scratch[Floats]
+    fitted: Scratch[int]
+    """The outputs for which there is room."""
 
     @kernel
     def reserve(self, features: int, numbers: int, outputs: int) -> None:
@@ -40,24 +45,43 @@ class Mlp(Learner):
         self.target.reserve(self.outputs)
         self.memory.reserve(self.encoder.columns)
         self.network.reserve(self.encoder.terms + 1, self.outputs)
-        self.scores = grown(self.scores, self.outputs)
+        self.scores, self.fitted = grown(self.scores, self.outputs), self.outputs
+        self.make_more_room()
+
+    @kernel
+    def make_more_room(self) -> None:
+        """For what a subclass adds."""
 
     @kernel
     def predict(self, row: Row, out: Floats, notes: Matrix32, logged: bool) -> None:
-        self.event.reserve(row.size + MOST_PLAIN)
+        if self.outgrows_event(row):
+            self.event.reserve(row.size + MOST_PLAIN)
+        self.answer(row, out, notes, logged)
+
+    @kernel
+    def learn(self, row: Row, label: float, weight: float, notes: Matrix32) -> None:
+        if self.outgrows_event(row):
+            self.event.reserve(row.size + MOST_PLAIN)
+        if self.take_in(row):
+            self.make_room()
+        self.teach(label, weight, notes)
+
+    @inner
+    def outgrows_event(self, row: Row) -> bool:
+        return max(row.size, 1 + MOST_PLAIN) > self.event.room
+
+    @inner
+    def answer(self, row: Row, out: Floats, notes: Matrix32, logged: bool) -> None:
         self.encoder.read(row, self.event)
         scores = out[: self.outputs]
         self.target.start(scores)
         self.network.add_scores(self.event, scores)
         self.target.finish(scores)
 
-    @kernel
-    def learn(self, row: Row, label: float, weight: float, notes: Matrix32) -> None:
-        self.event.reserve(row.size + MOST_PLAIN)
-        if self.take_in(row):
-            self.make_room()
-        weight = self.target.add(label, weight)
-        self.train(label, weight)
+    @inner
+    def teach(self, label: float, weight: float, notes: Matrix32) -> None:
+        """Learn `event`."""
+        self.train(label, self.target.add(label, weight))
 
     @inner
     def take_in(self, row: Row) -> bool:
@@ -75,7 +99,7 @@ class Mlp(Learner):
         encoder.admit(row)
         encoder.read(row, self.event)
         longer = self.memory.expect(self.event, encoder.columns)
-        return longer or encoder.terms > terms or self.multiclass
+        return longer or encoder.terms > terms or self.outputs > self.fitted
 
     @inner
     def train(self, label: float, weight: float) -> None:

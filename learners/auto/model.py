@@ -7,7 +7,6 @@ import numpy as np
 from learners.auto.additive import Additive
 from learners.auto.counts import Counts
 from learners.auto.line import Line
-from learners.auto.memory import MOST_PLAIN
 from learners.auto.mixer import Mixer
 from learners.auto.mlp import Mlp
 from learners.auto.neighbours import Neighbours
@@ -72,11 +71,8 @@ class Auto(Mlp):
     spare: Scratch[Floats]
 
     @kernel
-    def make_room(self) -> None:
+    def make_more_room(self) -> None:
         terms, columns, outputs = self.encoder.terms + 1, self.encoder.columns, self.outputs
-        self.target.reserve(outputs)
-        self.memory.reserve(columns)
-        self.network.reserve(terms, outputs)
         self.additive.reserve(terms, outputs)
         self.quick.reserve(terms, outputs)
         self.counts.reserve(terms, outputs)
@@ -85,30 +81,27 @@ class Auto(Mlp):
         self.mixer.reserve(STEADY)
         self.recent.reserve(outputs)
         self.opinions = grown_matrix(self.opinions, OPINIONS, outputs)
-        self.centre = grown(self.centre, outputs)
-        self.scores, self.spare = grown(self.scores, outputs), grown(self.spare, outputs)
+        self.centre, self.spare = grown(self.centre, outputs), grown(self.spare, outputs)
 
-    @kernel
-    def predict(self, row: Row, out: Floats, notes: Matrix32, logged: bool) -> None:
-        self.event.reserve(row.size + MOST_PLAIN)
+    @inner
+    def answer(self, row: Row, out: Floats, notes: Matrix32, logged: bool) -> None:
         self.encoder.read(row, self.event)
-        scores, logged = out[: self.outputs], logged and self.target.events > 0
+        scores = out[: self.outputs]
         self.consult_sums(logged)
         self.consult_others()
         self.mix(scores)
         if logged:
+            self.note_unlogged(scores, notes)
+        if logged and self.target.events:
             ticket = self.recent.take_ticket()
             self.recent.opine(self.target, scores, self.opinions)
-            self.write_notes(ticket, scores, notes)
+            self.write_notes(ticket, notes)
             self.set_against(scores)
             self.recent.correct(ticket, self.opinions, scores)
         self.target.finish(scores)
 
-    @kernel
-    def learn(self, row: Row, label: float, weight: float, notes: Matrix32) -> None:
-        self.event.reserve(row.size + MOST_PLAIN)
-        if self.take_in(row):
-            self.make_room()
+    @inner
+    def teach(self, label: float, weight: float, notes: Matrix32) -> None:
         weight = self.target.add(label, weight)
         self.teach_mixers(label, weight, notes)
 
@@ -178,17 +171,22 @@ class Auto(Mlp):
             )
 
     @inner
-    def write_notes(self, ticket: int, steady: Floats, notes: Matrix32) -> None:
-        """In regression, scores are noted in the target's own unit, since the standard one moves.
-
-        They are counted from the unlogged prediction, so that a float32 keeps their digits.
-        """
-        unlogged, (origin, length) = self.scores[: len(steady)], self.target.unit()
+    def note_unlogged(self, steady: Floats, notes: Matrix32) -> None:
+        unlogged = self.spare[: len(steady)]
         for k in range(len(steady)):
             unlogged[k] = steady[k]
         self.target.finish(unlogged)
         for k in range(len(steady)):
             notes[UNLOGGED_NOTE, k] = clipped(unlogged[k], _LARGEST_NOTE)
+
+    @inner
+    def write_notes(self, ticket: int, notes: Matrix32) -> None:
+        """In regression, scores are noted in the target's own unit, since the standard one moves.
+
+        They are counted from the unlogged prediction, so that a float32 keeps their digits.
+        """
+        origin, length = self.target.unit()
+        for k in range(self.outputs):
             notes[TICKET_NOTE, k], notes[EVENTS_NOTE, k] = ticket, self.target.events
             offset = origin - notes[UNLOGGED_NOTE, k] if self.regression else 0.0
             for j in range(BASE, OPINIONS):

@@ -2,7 +2,7 @@
 
 import math
 
-from learners.auto.event import Event
+from learners.auto.event import Event, Floats32
 from learners.auto.memory import Memory
 from learners.auto.target import Target, clipped
 from learners.compiled import (
@@ -24,7 +24,7 @@ _NEAR = 0.01
 _USUAL_VOTES = 0.1
 _SOFTENING = 0.1
 _YOUTH = 2000.0
-_LONGEST_PAUSE = 16
+_LONGEST_PAUSE = 32
 _RATE = 0.8
 _BOUND = 6.0
 _EPS = 0.1
@@ -42,7 +42,7 @@ class Neighbours(State):
     regression: Setting[bool]
     multiclass: Setting[bool]
     log_relevance: Floats
-    relevance: Floats
+    relevance: Floats32
     squares: Floats
     found: Scratch[Matrix32]
 
@@ -61,11 +61,12 @@ class Neighbours(State):
         for lane in range(WIDTH):
             found[_WORK, lane] = lane
         least, pages = filled(_FAR), filled(0.0)
+        z, kept, relevance = event.z, memory.z, self.relevance
         for page in range((size + WIDTH - 1) // WIDTH):
             distance = if_less(load(found, _WORK), size - page * WIDTH, _NEAR, _FAR)
             for column in range(columns):
-                gap = load_from(memory.z, page, column * WIDTH) - event.z[column]
-                distance += gap * gap * self.relevance[column]
+                gap = load_from(kept, page, column * WIDTH) - z[column]
+                distance += gap * gap * relevance[column]
             pages = if_less(distance, least, page, pages)
             least = if_less(distance, least, distance, least)
         store(found, _DISTANCE, least)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from learners.auto.event import Event
+from learners.auto.event import Event, Floats32
 from learners.auto.loss import Loss
 from learners.compiled import (
     Floats,
@@ -22,39 +22,31 @@ from learners.features.vocabulary import mixed
 
 MOST_TERMS = 1 << 15
 """Later terms are left to the other experts."""
-_RATE = 1.0
+_EMBEDDING_RATE = 1.0
 _HIDDEN_RATE = 0.2
 _OUTPUT_RATE = 0.2
-_INIT = 0.1
-_BIAS_INIT = 0.3
-_HIDDEN_INIT = 0.15
-_OUTPUT_INIT = 0.1
-_FORGET = 0.0005
-_EPS = 0.1
+_FIRST_BIAS, _FIRST_EMBEDDING, _FIRST_HIDDEN, _FIRST_OUTPUT = 0.3, 0.1, 0.15, 0.1
+"""The standard deviations of the weights before anything is learned."""
+_KEPT, _SOFTENING, _TRACE = np.float32(0.9995), np.float32(0.1), np.float32(1e-12)
+_LARGEST_UNIT = 1e3
+_FIRST, _ADDED, _WORK = range(3)
 
 
 class Layer(State):
-    """Rows of `WIDTH` weights, each row with one AdaGrad rate whose sum of squares fades."""
+    """Rows of `WIDTH` weights, and for each a fading sum of its squared gradients."""
 
     seed: Setting[int]
     rows: Matrix32
-    squares: Floats
+    squares: Floats32
 
     @kernel
-    def reserve(self, rows: int, scale: float) -> None:
+    def reserve(self, rows: int, deviation: float) -> None:
         known = len(self.rows)
         self.rows, self.squares = grown_matrix(self.rows, rows, WIDTH), grown(self.squares, rows)
         for row in range(known, len(self.rows)):
             for lane in range(WIDTH):
                 chance = uniform((self.seed << 40) + row * WIDTH + lane)
-                self.rows[row, lane] = scale * math.sqrt(3) * (2 * chance - 1)
-
-    @inner
-    def descend(self, row: int, rate: float, x: float, direction: Lanes, length: float) -> None:
-        """Step against the gradient `x * direction`. `length` is `direction` dot itself."""
-        squares = self.squares[row] = self.squares[row] * (1 - _FORGET) + x * x * length
-        rate /= math.sqrt(squares + _EPS)
-        store(self.rows, row, load(self.rows, row) - direction * (rate * x))
+                self.rows[row, lane] = deviation * math.sqrt(3) * (2 * chance - 1)
 
 
 class Network(State):
@@ -65,59 +57,86 @@ class Network(State):
     hidden: Layer
     output: Layer
     units: Scratch[Matrix32]
-    """The first layer, what the second adds to it, and working space."""
 
     @kernel
     def reserve(self, terms: int, outputs: int) -> None:
-        self.embeddings.reserve(1, _BIAS_INIT)
-        self.embeddings.reserve(min(terms, MOST_TERMS), _INIT)
-        self.hidden.reserve(WIDTH, _HIDDEN_INIT)
-        self.output.reserve(outputs, _OUTPUT_INIT)
-        self.units = grown_matrix(self.units, 3, WIDTH)
+        self.embeddings.reserve(1, _FIRST_BIAS)
+        self.embeddings.reserve(min(terms, MOST_TERMS), _FIRST_EMBEDDING)
+        self.hidden.reserve(WIDTH, _FIRST_HIDDEN)
+        self.output.reserve(outputs, _FIRST_OUTPUT)
+        self.units = grown_matrix(self.units, _WORK + 1, WIDTH)
 
     @inner
     def add_scores(self, event: Event, scores: Floats) -> None:
-        units, first, added = self.units, filled(0.0), filled(0.0)
+        terms, values, embeddings = event.terms, event.values, self.embeddings.rows
+        units, hidden, first, added = self.units, self.hidden.rows, filled(0.0), filled(0.0)
         for i in range(event.size):
-            if event.terms[i] < MOST_TERMS:
-                first += load(self.embeddings.rows, event.terms[i]) * event.values[i]
-        store(units, 0, _relu(first))
+            if terms[i] < MOST_TERMS:
+                first += load(embeddings, terms[i]) * values[i]
+        store(units, _FIRST, _relu(first))
         for unit in range(WIDTH):
-            added += load(self.hidden.rows, unit) * units[0, unit]
-        store(units, 1, _relu(added))
+            added += load(hidden, unit) * units[_FIRST, unit]
+        store(units, _ADDED, _relu(added))
+        second = load(units, _FIRST) + load(units, _ADDED)
         for k in range(len(scores)):
-            scores[k] += total(load(self.output.rows, k) * self.second())
-
-    @inner
-    def second(self) -> Lanes:
-        return load(self.units, 0) + load(self.units, 1)
+            scores[k] += total(load(self.output.rows, k) * second)
 
     @inner
     def learn(self, event: Event, scores: Floats, label: float, weight: float) -> None:
         """Backpropagate from the scores that `add_scores` has just made of the event."""
         self.loss.gradient(scores, label, weight * self.loss.noise())
-        units, second, to_second = self.units, self.second(), filled(0.0)
+        self.step_embeddings(event, self.step_hidden(self.step_output(scores)))
+
+    @inner
+    def step_output(self, gradient: Floats) -> Lanes:
+        """Each `step_` takes the gradient at a layer's output and returns that at its input."""
+        rows, squares = self.output.rows, self.output.squares
+        second, back = load(self.units, _FIRST) + load(self.units, _ADDED), filled(0.0)
         length = total(second * second)
-        for k in range(len(scores)):
-            to_second += load(self.output.rows, k) * scores[k]
-            self.output.descend(k, _OUTPUT_RATE, scores[k], second, length)
+        for k in range(len(gradient)):
+            back += load(rows, k) * gradient[k]
+            rate = _OUTPUT_RATE / _adagrad(squares, k, gradient[k] * gradient[k] * length)
+            store(rows, k, load(rows, k) - second * (rate * gradient[k]))
+        return back
 
-        to_added = if_less(0.0, load(units, 1), to_second, 0.0)
-        length = total(to_added * to_added)
+    @inner
+    def step_hidden(self, gradient: Lanes) -> Lanes:
+        """All its rows are in every event, so they share one rate."""
+        units, rows, first = self.units, self.hidden.rows, load(self.units, _FIRST)
+        live = if_less(0.0, load(units, _ADDED), gradient, 0.0)
+        square = total(live * live) * total(first * first) / WIDTH
+        step = live * (_HIDDEN_RATE / _adagrad(self.hidden.squares, 0, square))
         for unit in range(WIDTH):
-            units[2, unit] = total(load(self.hidden.rows, unit) * to_added)
-            self.hidden.descend(unit, _HIDDEN_RATE, units[0, unit], to_added, length)
+            row = load(rows, unit)
+            units[_WORK, unit] = total(row * live)
+            store(rows, unit, row - step * units[_FIRST, unit])
+        return if_less(0.0, first, gradient + load(units, _WORK), 0.0)
 
-        to_first = if_less(0.0, load(units, 0), to_second + load(units, 2), 0.0)
-        length, rate = total(to_first * to_first), _RATE / math.sqrt(math.sqrt(event.size))
+    @inner
+    def step_embeddings(self, event: Event, gradient: Lanes) -> None:
+        rows, squares = self.embeddings.rows, self.embeddings.squares
+        terms, values, length = event.terms, event.values, np.float32(total(gradient * gradient))
+        step = gradient * (_EMBEDDING_RATE / math.sqrt(math.sqrt(event.size)))
         for i in range(event.size):
-            if event.terms[i] < MOST_TERMS:
-                self.embeddings.descend(event.terms[i], rate, event.values[i], to_first, length)
+            term, x = terms[i], values[i]
+            if term < MOST_TERMS:
+                share = x / _adagrad(squares, term, x * x * length)
+                store(rows, term, load(rows, term) - step * share)
+
+
+@inner
+def _adagrad(squares: Floats32, row: int, square: float) -> float:
+    """Add a squared gradient, and return what the rate is to be divided by.
+
+    The sum fades, so that learning never stops, but not into denormals, which are slow.
+    """
+    squares[row] = squares[row] * _KEPT + (np.float32(square) + _TRACE)
+    return math.sqrt(squares[row] + _SOFTENING)
 
 
 @inner
 def _relu(lanes: Lanes) -> Lanes:
-    return if_less(0.0, lanes, if_less(lanes, 1e3, lanes, 1e3), 0.0)
+    return if_less(0.0, lanes, if_less(lanes, _LARGEST_UNIT, lanes, _LARGEST_UNIT), 0.0)
 
 
 @inner
