@@ -18,7 +18,7 @@ from learners.compiled import (
     kernel,
 )
 from learners.compiled.lanes import WIDTH, Lanes, filled, if_less, load, store, total
-from learners.features.vocabulary import mixed
+from learners.features.keys import mixed
 
 MOST_TERMS = 1 << 15
 """Later terms are left to the other experts."""
