@@ -42,6 +42,18 @@ def serve(
     data: Annotated[
         Path, typer.Option(envvar="HEADRACE_DATA", help="The folder that holds the models.")
     ] = Settings.data,
+    redis: Annotated[
+        str | None,
+        typer.Option(envvar="HEADRACE_REDIS", metavar="URL", help="Keep them in Redis instead."),
+    ] = None,
+    models: Annotated[
+        str,
+        typer.Option(
+            envvar="HEADRACE_MODELS",
+            metavar="PATTERN",
+            help="Carry only these, as in 'ads-*,fraud'.",
+        ),
+    ] = "*",
     snapshot_bytes: Annotated[
         int,
         typer.Option(envvar="HEADRACE_SNAPSHOT_BYTES", min=1, help="Log between two snapshots."),
@@ -58,7 +70,8 @@ def serve(
     """
     logs.set_up(log_format)
     with _refusals_as_messages():
-        settings = Settings(host, port, data, snapshot_bytes, _tokens(), _secret())
+        patterns = tuple(pattern.strip() for pattern in models.split(","))
+        settings = Settings(host, port, data, snapshot_bytes, _tokens(), _secret(), redis, patterns)
         from service import server
 
         server.serve(settings)

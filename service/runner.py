@@ -1,42 +1,31 @@
 """Runs one model: puts writes in its log, and applies the log to it in order."""
 
 import asyncio
+import contextlib
 import itertools
 import logging
-import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
-from service.errors import Refusal, Unavailable
+from service.errors import NotFound, Refusal, Unavailable
 from service.events import entries
-from service.events.batch import Batch, Verb
-from service.events.entries import Command, Entry, Item
+from service.events.batch import Verb
+from service.events.entries import Entry
+from service.log.applier import Applier, Sink, Timed
+from service.log.fold import Fold
+from service.log.follower import Follower
+from service.log.writes import Done, Write, answering
+from service.log.writes import Reply as Reply
 from service.model.model import Model, Outcome
-from service.model.replies import Result
-from service.pace import Pace
 from service.pulse import Pulse
 from service.snapshots.keeper import Keeper
-from service.stores.base import Appended, Key, Position, Store
+from service.stores.base import Gap, Key, Place, Position, SharedStore, Store
 
 logger = logging.getLogger("headrace")
 
-Reply = dict[str, Any]
-Sink = Callable[[Outcome], None]
-_Timed = tuple[Item, float]
-"""An item, and the seconds that it took to read."""
-
 _WORTH_READING_AHEAD = 1 << 16
 _MOST_READ_AHEAD = 256
-
-
-@dataclass
-class _Write:
-    entry: Entry
-    stored: asyncio.Future[Appended]
-    sink: Sink
-    done: Callable[[Refusal | None], None]
+_TICK_SECONDS = 0.9
 
 
 class Runner:
@@ -44,52 +33,82 @@ class Runner:
 
     def __init__(self, store: Store, key: Key, keeper: Keeper) -> None:
         self.key, self.keeper = key, keeper
-        self.pace, self.peek_pace = Pace(), Pace()
-        self.pulse = Pulse()
-        self.position: Position = 0
-        """Of the last entry that has been applied."""
-        self.failure: str | None = None
-        self.lag = 0
-        """Entries in the log that have not been applied yet."""
-        self.gaps: list[dict[str, Any]] = []
-        """Losses from the log: each has a cause, entries (None if unknown), events and time."""
-        self.between_entries = asyncio.Lock()
+        self._applier = applier = Applier(key, keeper)
+        self.pace, self.peek_pace = applier.pace, applier.peek_pace
+        self.between_entries = applier.between_entries
         """While this is held, the model is whole and stays as it is."""
+        self.pulse = Pulse()
+        self.failure: str | None = None
+        self.setback: Refusal | None = None
+        """Why its log cannot be read just now. `NotFound` if the store no longer has it."""
         self._store = store
-        self._model: Model | None = None
+        self._is_shared = isinstance(store, SharedStore)
+        self._follower: Follower | None = None
         self._singles: dict[Verb, list[tuple[bytes, asyncio.Future[Reply]]]] = {}
-        self._writes = deque[_Write]()
+        self._writes = deque[Write]()
+        self._has_news = self._is_stopping = False
+        self._ticked_at = 0.0
         self._worker: asyncio.Task[None] | None = None
         self._saver: asyncio.Task[None] | None = None
 
     @property
     def model(self) -> Model:
-        if self._model is None:
+        return self._running.fold.model
+
+    @property
+    def place(self) -> Place:
+        return self._running.fold.place
+
+    @property
+    def _running(self) -> Follower:
+        if self._follower is None:
             state = f"has stopped: {self.failure}" if self.failure else "is still loading; retry"
             raise Unavailable(f"the model {self.key.name} {state}")
-        return self._model
+        return self._follower
 
     @property
     def is_serving(self) -> bool:
-        return self._model is not None
+        return self._follower is not None
 
-    async def start(self) -> None:
+    @property
+    def lag(self) -> int:
+        """Entries in the log that have not been applied yet."""
+        return self._follower.lag if self._follower else 0
+
+    @property
+    def gaps(self) -> list[Gap]:
+        """Losses from the log: each has a cause, entries (None if unknown), events and time."""
+        return list(self.place.gaps) if self._follower else []
+
+    async def start(self, is_new: bool = False) -> None:
         """Load the snapshot and replay the log. Only then does the model serve."""
         try:
-            model = await self.keeper.load()
-            self.position = self.keeper.position
-            await self._catch_up(model, None)
-            self._model = model
-            self.pulse.note(model)
+            fold = Fold(*await self.keeper.load())
+            follower = Follower(self._store, self.key, self.keeper, self._applier, fold)
+            if not is_new:
+                await follower.start()
+            self._follower, self.setback = follower, None
+            self.pulse.note(self.model)
+            if self._is_shared:
+                self.notice()
+        except Refusal as refusal:
+            self.setback = refusal
         except Exception as error:
             self._fail(error)
 
     async def stop(self, save: bool = True) -> None:
         """Finish what was begun. The last snapshot leaves an upgraded server nothing to replay."""
+        self._is_stopping = True
         while task := self._worker or self._saver:
             await task
-        if save and self._model and self.position != self.keeper.position:
-            await self._save()
+        if save and self._follower and self.place.position != self.keeper.position:
+            await self._save(self._follower, urgent=True)
+
+    def notice(self) -> None:
+        """Someone may have added to the log."""
+        self._has_news = True
+        if self._follower:
+            self._wake()
 
     def send(self, verb: Verb, event: bytes) -> asyncio.Future[Reply]:
         """Log one event. Those that come while the model is busy share an entry."""
@@ -119,139 +138,128 @@ class Runner:
         return outcome
 
     def tend(self, now: float) -> None:
-        """Called now and then: move the model's clock, and save it, if either is due."""
-        if self._model:
-            self.pulse.note(self._model)
-        if self._model and not self._worker:
-            if self._model.needs_tick(now):
-                self._append({}, lambda outcome: None, lambda refusal: None)
-            self._save_if_due()
+        """Called now and then: move the model's clock, retry a read, or save, if any is due."""
+        if not self._follower:
+            return
+        model = self._follower.fold.model
+        self.pulse.note(model)
+        if self.setback:
+            self.notice()
+        elif model.needs_tick(now) and all(
+            abs(now - then) >= _TICK_SECONDS for then in (self._ticked_at, model.desk.clock)
+        ):
+            self._ticked_at = now
+            self._append({}, lambda outcome: None, lambda refusal: None)
+        self._save_if_due()
 
-    def _append(self, entry: Entry, sink: Sink, done: Callable[[Refusal | None], None]) -> None:
-        if not self._model:
+    def _append(self, entry: Entry, sink: Sink, done: Done) -> None:
+        if not self._follower:
             return done(Unavailable(f"the model {self.key.name} is not running"))
-        entry = entries.signed(entry, self.key.generation, time.time())
-        stored = asyncio.ensure_future(self._store.append(self.key, entry))
-        self._writes.append(_Write(entry, stored, sink, done))
+        signed = entries.signed(entry, self.key.generation, self._store.now())
+        stored = asyncio.ensure_future(self._store.append(self.key, signed, vital=not entry))
+        self._writes.append(Write(signed, stored, sink, done))
         self._wake()
 
     def _append_singles(self) -> None:
         singles, self._singles = self._singles, {}
         for verb, group in singles.items():
             events, replies = zip(*group, strict=True)
-            self._append(entries.events(verb, b"\n".join(events)), *_answering(replies))
+            self._append(entries.events(verb, b"\n".join(events)), *answering(replies))
 
     def _wake(self) -> None:
         self._worker = self._worker or asyncio.create_task(self._work())
 
     async def _work(self) -> None:
-        while self._writes or self._singles:
-            if not self._writes:
+        while self._writes or self._singles or (self._has_news and not self._is_stopping):
+            if self._writes:
+                write = self._writes.popleft()
+                write.done(await self._attempt(write))
+            elif self._singles:
                 self._append_singles()
-                continue
-            write = self._writes.popleft()
-            try:
-                await self._carry_out(self.model, write)
-            except Refusal as refusal:
-                write.done(refusal)
-            except Exception as error:
-                self._fail(error)
-                write.done(Unavailable(f"the model {self.key.name} has stopped: {self.failure}"))
             else:
-                write.done(None)
-                self._save_if_due()
+                self._has_news = False
+                self.setback = await self._attempt(None)
         self._worker = None
 
-    async def _carry_out(self, model: Model, write: _Write) -> None:
-        items, size = self._read(model, [write.entry]), _size([write.entry])
-        ahead: list[_Timed] = []
+    async def _attempt(self, write: Write | None) -> Refusal | None:
+        try:
+            await (self._carry_out(self._running, write) if write else self._catch_up(None))
+        except NotFound as refusal:
+            self.setback = refusal
+            return await self._deleted_or_lost(refusal) if write else refusal
+        except Refusal as refusal:
+            return refusal
+        except Exception as error:
+            self._fail(error)
+            return Unavailable(f"the model {self.key.name} has stopped: {self.failure}")
+        self._save_if_due()
+        return None
+
+    async def _deleted_or_lost(self, deleted: NotFound) -> Refusal:
+        with contextlib.suppress(Unavailable):
+            if not isinstance(self._store, SharedStore) or await self._store.was_deleted(self.key):
+                return deleted
+        return Unavailable(f"Redis has lost the model {self.key.name}; see /readyz, and retry")
+
+    async def _carry_out(self, follower: Follower, write: Write) -> None:
+        items = self._applier.read(follower.fold.model, [write.entry])
+        size = sum(map(len, write.entry.values()))
+        ahead: list[Timed] = []
         while size > _WORTH_READING_AHEAD and not write.stored.done():
             if len(ahead) == _MOST_READ_AHEAD or not (item := next(items, None)):
                 break
             ahead.append(item)
             await asyncio.sleep(0)
-        appended = await write.stored
+        position, previous = appended = await write.stored
         # The next commit gets under way while this entry is applied.
         self._append_singles()
-        if appended.previous is not None and appended.previous != self.position:
-            await self._catch_up(model, appended.previous)
-        await self._apply(model, itertools.chain(ahead, items), write.sink, appended.position, size)
+        if previous is not None and not follower.is_at(previous):
+            await self._catch_up(previous)
+            await follower.check_is_next(appended)
+        items = itertools.chain(ahead, items)
+        await self._applier.apply(follower.fold, items, write.sink, position, 1, size)
 
-    async def _catch_up(self, model: Model, until: Position | None) -> None:
-        while (page := await self._store.read(self.key, self.position, until)).entries:
-            items = self._read(model, page.entries)
-            await self._apply(model, items, lambda _: None, page.position, _size(page.entries))
-
-    def _read(self, model: Model, logged: list[Entry]) -> Iterator[_Timed]:
-        started = time.perf_counter()
-        for item in entries.read(logged, self.key.generation, model.reader, self.pace.size):
-            yield item, time.perf_counter() - started
-            started = time.perf_counter()
-
-    async def _apply(
-        self, model: Model, items: Iterable[_Timed], sink: Sink, position: Position, size: int
-    ) -> None:
-        async with self.between_entries:
-            self.pace.begin()
-            for item, seconds in items:
-                if isinstance(item, Command):
-                    await asyncio.to_thread(model.controls.prepare, item)
-                started = time.perf_counter()
-                for outcome in model.apply(item, self.pace.size):
-                    sink(outcome)
-                    seconds += time.perf_counter() - started
-                    self.keeper.count(0, seconds)
-                    if isinstance(item, Command):
-                        self.pace.restart()
-                        self.peek_pace.restart()
-                    else:
-                        self.pace.measure(
-                            len(item) if isinstance(item, Batch) else self.pace.size(), seconds
-                        )
-                    await self.pace.rest()
-                    started, seconds = time.perf_counter(), 0.0
-            self.position = position
-            self.keeper.count(size, 0.0)
+    async def _catch_up(self, until: Position | None) -> None:
+        follower = self._running
+        async with contextlib.aclosing(follower.pages(until)) as pages:
+            async for page in pages:
+                if until is None and (self._writes or self._is_stopping):
+                    # The page may hold a write of ours, whose own catching up will fetch the rest.
+                    self._has_news = True
+                    return
+                if self._is_stopping and page.more:
+                    raise Unavailable("the server is stopping; resend with the same ids")
+                await self._applier.apply_page(follower.fold, page)
+                self._save_if_due()
+                self._append_singles()
 
     def _save_if_due(self) -> None:
-        if not self._saver and self.keeper.is_due():
-            self._saver = asyncio.create_task(self._save())
+        if self._follower and not (self._saver or self._is_stopping):
+            urgent = self._follower.fold.must_save
+            if self.keeper.is_due(urgent):
+                self._saver = asyncio.create_task(self._save(self._follower, urgent))
 
-    async def _save(self) -> None:
+    async def _save(self, follower: Follower, urgent: bool) -> None:
         try:
+            if (stored := await self.keeper.claim(follower.fold.place, urgent)) is None:
+                return
             async with self.between_entries:
-                if not self._model or self.position == self.keeper.position:
+                if not self._follower:
                     return
-                saved, position = await self.keeper.capture(self._model), self.position
-            await self.keeper.save(saved, position)
+                fold, place = follower.fold, follower.fold.place
+                saved = await self.keeper.capture(fold.model)
+            # Whoever loads the snapshot will not make these predictions again.
+            await follower.settle(fold)
+            await self.keeper.save(saved, place, stored)
+            fold.must_save &= not urgent or fold.place.gaps != place.gaps
+            if self._is_shared and not self._is_stopping:
+                await follower.note(self._applier.notes.checkpoint())
+        except Refusal as refusal:
+            self.keeper.postpone(refusal)
         finally:
             self._saver = None
 
     def _fail(self, error: Exception) -> None:
         """Its state may be half changed, so this model serves nothing more. Others go on."""
         logger.error("%s has stopped", self.key.name, exc_info=error)
-        self._model, self.failure = None, str(error) or repr(error)
-
-
-def _size(logged: list[Entry]) -> int:
-    return sum(map(len, itertools.chain.from_iterable(map(dict.values, logged))))
-
-
-def _answering(
-    replies: Iterable[asyncio.Future[Reply]],
-) -> tuple[Sink, Callable[[Refusal | None], None]]:
-    """Hands each event's reply to whoever sent it."""
-    unanswered = iter(replies)
-
-    def sink(outcome: Outcome) -> None:
-        if isinstance(outcome, Result):
-            for i, reply in zip(range(len(outcome.batch)), unanswered, strict=False):
-                if not reply.done():
-                    reply.set_result(outcome.reply(i))
-
-    def done(refusal: Refusal | None) -> None:
-        for reply in unanswered:
-            if refusal and not reply.done():
-                reply.set_exception(refusal)
-
-    return sink, done
+        self._follower, self.failure = None, str(error) or repr(error)

@@ -1,5 +1,6 @@
 """Starts a server, and stops it cleanly."""
 
+import asyncio
 import gc
 import logging
 import signal
@@ -13,6 +14,7 @@ from service.catalog import Catalog
 from service.errors import Unavailable
 from service.http.app import create_app
 from service.settings import Settings
+from service.stores.base import Store
 from service.stores.sqlite import SqliteStore
 from service.warmup import warm_up
 
@@ -23,12 +25,12 @@ _DRAIN_SECONDS = 30
 
 def serve(settings: Settings, on_start: Callable[[str], None] = lambda url: None) -> None:
     """Serve until SIGTERM or Ctrl-C; then answer the requests under way, and save every model."""
-    store = SqliteStore(settings.data)
+    catalog = Catalog(_open(settings), settings.snapshot_bytes, settings.secret, settings.models)
     listener = _bind(settings.host, settings.port)
     warm_up()
     _tune_interpreter()
     config = uvicorn.Config(
-        create_app(settings, Catalog(store, settings.snapshot_bytes, settings.secret)),
+        create_app(settings, catalog),
         loop="uvloop",
         http="httptools",
         ws="none",
@@ -49,6 +51,16 @@ def serve(settings: Settings, on_start: Callable[[str], None] = lambda url: None
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit(0))
     uvicorn.Server(config).run([listener])
+
+
+def _open(settings: Settings) -> Store:
+    if not settings.redis:
+        return SqliteStore(settings.data)
+    from service.stores.redis.store import RedisStore
+
+    store = RedisStore(settings.redis)
+    asyncio.run(store.vet())
+    return store
 
 
 def _bind(host: str, port: int) -> socket.socket:

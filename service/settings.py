@@ -27,6 +27,8 @@ class Settings:
     snapshot_bytes: int = 32 << 20
     tokens: dict[str, Scope] = field(default_factory=dict, repr=False)
     secret: bytes | None = field(default=None, repr=False)
+    redis: str | None = field(default=None, repr=False)
+    models: tuple[str, ...] = ("*",)
 
     def __post_init__(self) -> None:
         if not self.tokens and not is_loopback(self.host):

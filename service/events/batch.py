@@ -31,6 +31,8 @@ class Batch:
     errors: dict[int, str] = field(default_factory=dict)
     lines: Sequence[int] = ()
     """Each event's line in its request."""
+    entries: Sequence[int] = ()
+    """If the events are producers': each one's entry, as an index among those being read."""
     producer: str | None = None
     seq: int = 0
     """The producer's number for the first event."""

@@ -68,10 +68,13 @@ def read(
     entries: Iterable[Entry], generation: str, reader: Reader, size: Callable[[], int]
 ) -> Iterator[Item]:
     """What the entries ask for, in order, with at most `size()` events in a batch."""
+    index = 0
     for whole, group in groupby(entries, lambda e: b"generation" in e or b"batch" in e):
         if not whole:
             while singles := list(islice(group, size())):
-                yield fields.read_entries(reader, singles)
+                batch = fields.read_entries(reader, singles)
+                batch.entries = range(index, index := index + len(singles))
+                yield batch
             continue
         for entry in group:
             if entry.get(b"generation") == generation.encode():
@@ -79,13 +82,20 @@ def read(
                 yield from content(entry, reader, size)
                 yield End()
             else:
-                yield from _producers_batch(entry, reader, size)
+                for batch in _producers_batch(entry, reader, size):
+                    batch.entries = [index] * len(batch)
+                    yield batch
+            index += 1
 
 
 def content(entry: Entry, reader: Reader, size: Callable[[], int]) -> Iterator[Batch | Command]:
     if b"command" in entry:
         yield Command(entry[b"command"].decode(), msgspec.json.decode(entry[b"arguments"]))
-        return
+    else:
+        yield from _batches(entry, reader, size)
+
+
+def _batches(entry: Entry, reader: Reader, size: Callable[[], int]) -> Iterator[Batch]:
     verb = cast(Verb | None, entry.get(b"verb", b"").decode() or None)
     producer, seq = entry.get(b"producer", b"").decode() or None, int(entry.get(b"seq", 0))
     if b"arrow" in entry:
@@ -100,13 +110,13 @@ def content(entry: Entry, reader: Reader, size: Callable[[], int]) -> Iterator[B
         yield batch
 
 
-def _producers_batch(entry: Entry, reader: Reader, size: Callable[[], int]) -> Iterator[Item]:
+def _producers_batch(entry: Entry, reader: Reader, size: Callable[[], int]) -> Iterator[Batch]:
     if entry.keys() - {b"batch", b"producer", b"seq"}:
         yield fields.refused(entry, "batch: its entry can have only producer and seq beside it")
     elif entry.keys() != {b"batch"} and not is_numbered(entry.get(b"producer"), entry.get(b"seq")):
         yield fields.refused(entry, NUMBERING)
     else:
-        yield from content(entry, reader, size)
+        yield from _batches(entry, reader, size)
 
 
 NUMBERING = (

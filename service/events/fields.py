@@ -1,6 +1,10 @@
 """Reads events that come one an entry, as the fields x, y, id and weight."""
 
+import contextlib
+from operator import itemgetter, methodcaller
 from typing import Any
+
+import msgspec
 
 from learners.errors import BadEvent
 from learners.features.block import NOTHING, Block
@@ -8,9 +12,24 @@ from learners.features.reader import Reader
 from service.events import ndjson
 from service.events.batch import Batch
 
+_FIELDS = frozenset((b"x", b"y", b"id", b"weight"))
+
 
 def read_entries(reader: Reader, entries: list[dict[bytes, bytes]]) -> Batch:
-    return ndjson.read_events(reader, None, entries, _as_event, lambda i: _shown(entries[i]))
+    def source(i: int) -> str:
+        return _shown(entries[i])
+
+    with contextlib.suppress(KeyError, msgspec.DecodeError, UnicodeError, BadEvent):
+        texts, present = list(map(itemgetter(b"x"), entries)), set[bytes]().union(*entries)
+        shape = ndjson.common_shape(reader, texts, lambda text: ndjson.parse_json(text, "x"))
+        if shape and present <= _FIELDS:
+            labels, ids, weights = (
+                _column(entries, key) if key.encode() in present else [None] * len(entries)
+                for key in ("y", "id", "weight")
+            )
+            block = shape.block(map(shape.decode_x, texts))
+            return Batch(None, block, [True] * len(entries), labels, ids, weights, source)
+    return ndjson.read_events(reader, None, entries, _as_event, source)
 
 
 def refused(entry: dict[bytes, bytes], reason: str) -> Batch:
@@ -19,15 +38,24 @@ def refused(entry: dict[bytes, bytes], reason: str) -> Batch:
     return Batch(None, block, [False], [None], [None], [None], lambda _: _shown(entry), {0: reason})
 
 
-def _as_event(entry: dict[bytes, bytes]) -> ndjson.Event:
-    event: dict[str, Any] = {}
-    for field, value in entry.items():
-        key = field.decode(errors="replace")
-        if key in ("x", "weight"):
-            event[key] = ndjson.parse_json(value, key)
-        else:
-            event[key] = _label(value) if key == "y" else _text(key, value)
-    return ndjson.checked(event)
+def _column(entries: list[dict[bytes, bytes]], key: str) -> list[Any]:
+    """A value that repeats is read once."""
+    texts = list(map(methodcaller("get", key.encode()), entries))
+    if key == "id":
+        return [None if text is None else text.decode() for text in texts]
+    values = {text: None if text is None else _value(key, text) for text in set(texts)}
+    return list(map(values.__getitem__, texts))
+
+
+def _as_event(entry: dict[bytes, bytes]) -> dict[str, Any]:
+    texts = {field.decode(errors="replace"): text for field, text in entry.items()}
+    return ndjson.checked({key: _value(key, text) for key, text in texts.items()})
+
+
+def _value(key: str, text: bytes) -> Any:
+    if key in ("x", "weight"):
+        return ndjson.parse_json(text, key)
+    return _label(text) if key == "y" else _text(key, text)
 
 
 def _label(value: bytes) -> Any:

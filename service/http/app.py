@@ -72,10 +72,15 @@ async def alive() -> Json:
 
 
 async def ready(catalog: TheCatalog) -> Json:
-    """Every model has been loaded and has caught up with its log."""
+    """Every model has been loaded and has caught up with its log.
+
+    While the store is in trouble the status is `degraded`: predictions go on, so this stays 200.
+    """
     if not catalog.ready:
+        catalog.check_is_listed()
         raise Unavailable("models are still loading; retry shortly")
-    return Json({"status": "ready"})
+    detail = catalog.degraded
+    return Json({"status": "degraded", "detail": detail} if detail else {"status": "ready"})
 
 
 async def _refused(request: Request, refusal: Refusal) -> Json:

@@ -31,7 +31,7 @@ TheCatalog = Annotated[Catalog, Depends(_catalog)]
 
 
 async def _runner(name: str, catalog: TheCatalog) -> Runner:
-    return catalog.get(name)
+    return await catalog.find(name)
 
 
 Named = Annotated[Runner, Depends(_runner)]

@@ -54,7 +54,7 @@ class Door:
         cost, started = 0, perf_counter()
         try:
             self._guard.check(headers, scope_for(method, steps))
-            runner = verb and self._catalog.get(steps[1])
+            runner = verb and await self._catalog.find(steps[1])
             cost = self._bodies.admit(headers, limit)
             body = await bodies.read(receive, limit)
             if not (verb and runner):

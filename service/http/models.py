@@ -1,6 +1,7 @@
 """Routes that create, list, move and delete models."""
 
 import asyncio
+import hashlib
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Request, Response
@@ -33,6 +34,7 @@ _SPECS = [
 @router.get("/models")
 async def list_models(catalog: TheCatalog) -> Json:
     """Every model, with its state and counts."""
+    catalog.check_is_listed()
     return Json({"models": [_summary(runner) for _, runner in sorted(catalog.runners.items())]})
 
 
@@ -50,7 +52,7 @@ async def create_model(
         model = await asyncio.to_thread(Model, spec)  # Its learners may have to import River.
         if runner := await catalog.create(name, model):
             return Json(_description(runner), 201)
-    runner, given = catalog.get(name), await request.json()
+    runner, given = await catalog.find(name), await request.json()
     model = runner.model
     if model.created_as.conflict_with(given) and (field := model.spec.conflict_with(given)):
         raise Conflict(
@@ -103,13 +105,15 @@ def _summary(runner: Runner) -> dict[str, Any]:
     model = runner.model
     learner = model.lineup.champion.pipeline.spec.kind
     facts = {"task": model.labels.task, "learner": learner, **reports.counts(model)}
-    return {"name": runner.key.name, "state": "serving", **facts}
+    return {"name": runner.key.name, "state": "serving", **facts, "lag": runner.lag}
 
 
 def _description(runner: Runner) -> dict[str, Any]:
     if not runner.is_serving:
         return _summary(runner)
     return _summary(runner) | {
-        "generation": runner.key.generation,
+        # The generation itself would let a producer's entries pass for the server's own.
+        "generation": hashlib.sha256(runner.key.generation.encode()).hexdigest()[:16],
+        "gaps": runner.gaps,
         **reports.description(runner.model),
     }

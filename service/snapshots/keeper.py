@@ -11,31 +11,39 @@ from service.model.model import Model
 from service.model.versions import size_of
 from service.snapshots import codec
 from service.snapshots.signing import Secret
-from service.stores.base import Key, Position, Store
+from service.stores.base import Key, Place, Position, SharedStore, Store
 
 logger = logging.getLogger("headrace")
 
 _REPLAY_SECONDS = 3.0
 _QUIET_SECONDS = 300.0
 _RETRY_SECONDS = 5.0
+_TURN_SECONDS = 0.25
+_TRIFLING_BYTES = 2000
+"""More than the notes that follow a snapshot, which must not call for the next."""
 
 
 class Keeper:
     def __init__(self, store: Store, key: Key, log_bytes: int, secret: Secret = None) -> None:
         self._store, self._key, self._log_bytes = store, key, log_bytes
+        self._shared = store if isinstance(store, SharedStore) else None
         self._secret = secret
         self.position: Position = 0
         """Of the newest snapshot known to be good."""
+        self._newest = Place()
+        """Of the newest snapshot known, good or not."""
         self.saved_at = time.time()
         self.state_bytes = 0
         self._retry_at = self._seconds_to_save = 0.0
         self._trusts_parts = True
         self._unsaved_bytes, self._unsaved_seconds = 0, 0.0
+        self._kept_bytes = 0
+        """The log between the two snapshots, which the next one frees."""
 
-    async def load(self) -> Model:
+    async def load(self) -> tuple[Model, Place]:
         """The model at its newest whole snapshot."""
         heads, parts = await self._store.load(self._key)
-        for position, head in heads:
+        for place, head in heads:
             try:
                 model = await asyncio.to_thread(restore, head, parts, self._secret)
             except codec.Damaged as error:
@@ -44,8 +52,9 @@ class Keeper:
                 # Whatever part is at fault must not pass for stored when the next is written.
                 self._trusts_parts = False
             else:
-                self.position = position
-                return model
+                self.position, self._newest = place.position, heads[0][0]
+                self._kept_bytes = self._log_bytes if len(heads) > 1 else 0
+                return model, place
         raise codec.Damaged("no snapshot is whole; restore a backup, or import an export")
 
     def count(self, log_bytes: int, seconds: float) -> None:
@@ -53,34 +62,55 @@ class Keeper:
         self._unsaved_bytes += log_bytes
         self._unsaved_seconds += seconds
 
-    def is_due(self) -> bool:
+    def is_due(self, urgent: bool) -> bool:
         """A large model is saved less often, so that saving stays a small share of the work."""
-        return time.time() >= self._retry_at and (
-            self._unsaved_bytes >= max(self._log_bytes, self.state_bytes)
+        now, unsaved = time.time(), self._unsaved_bytes
+        return now >= self._retry_at and (
+            urgent
+            or unsaved >= max(self._log_bytes, self.state_bytes)
             or self._unsaved_seconds >= max(_REPLAY_SECONDS, 10 * self._seconds_to_save)
-            or (self._unsaved_bytes > 0 and time.time() - self.saved_at >= _QUIET_SECONDS)
+            or (unsaved > _TRIFLING_BYTES and now - self.saved_at >= _QUIET_SECONDS)
+            or (unsaved + self._kept_bytes > _TRIFLING_BYTES and self._is_crowded())
         )
+
+    async def claim(self, place: Place, urgent: bool) -> set[str] | None:
+        """If it is this server's turn to save, the parts that it need not write."""
+        granted, newest, parts = await self._store.lease(self._key, place, self._newest, urgent)
+        if newest[:2] != self._newest[:2]:  # Another server has saved.
+            self.position, self._newest, self.saved_at = newest.position, newest, time.time()
+            if not granted:
+                self._begin_anew()
+        if not granted:
+            self._retry_at = time.time() + _TURN_SECONDS
+            return None
+        return parts if self._trusts_parts else set()
 
     async def capture(self, model: Model) -> Saved:
         """Copy the state. The caller keeps it from changing meanwhile; predictions go on."""
         saved = await asyncio.to_thread(model.save)
-        self._unsaved_bytes, self._unsaved_seconds = 0, 0.0
+        self._begin_anew()
         self.state_bytes = size_of(saved)
         return saved
 
-    async def save(self, saved: Saved, position: Position) -> None:
+    async def save(self, saved: Saved, place: Place, stored: set[str]) -> None:
         started = time.time()
-        try:
-            stored = await self._store.part_names(self._key) if self._trusts_parts else ()
-            snapshot = await asyncio.to_thread(codec.encode, saved, stored, self._secret)
-            await self._store.save(self._key, position, snapshot, keep=self.position)
-        except Refusal as refusal:
+        snapshot = await asyncio.to_thread(codec.encode, saved, stored, self._secret)
+        await self._store.save(self._key, place, snapshot, keep=self.position)
+        self.position, self._newest = place.position, place
+        self.saved_at, self._trusts_parts = time.time(), True
+        self._seconds_to_save = self.saved_at - started
+
+    def postpone(self, refusal: Refusal) -> None:
+        if not (self._shared and self._shared.trouble):  # Which has been logged, once.
             logger.warning("%s: no snapshot was written: %s", self._key.name, refusal)
-            self._retry_at = time.time() + _RETRY_SECONDS
-            self.count(self._log_bytes + self.state_bytes, 0.0)
-        else:
-            self.position, self.saved_at, self._trusts_parts = position, time.time(), True
-            self._seconds_to_save = self.saved_at - started
+        self._retry_at = time.time() + _RETRY_SECONDS
+        self._unsaved_bytes = max(self._log_bytes, self.state_bytes, _TRIFLING_BYTES + 1)
+
+    def _is_crowded(self) -> bool:
+        return self._shared is not None and self._shared.is_crowded
+
+    def _begin_anew(self) -> None:
+        self._kept_bytes, self._unsaved_bytes, self._unsaved_seconds = self._unsaved_bytes, 0, 0.0
 
 
 def restore(head: bytes, parts: Mapping[str, bytes], secret: Secret = None) -> Model:

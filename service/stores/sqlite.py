@@ -5,6 +5,7 @@ import contextlib
 import fcntl
 import logging
 import sqlite3
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,7 +17,7 @@ from service.errors import NotFound, Unavailable
 from service.events.entries import Entry
 from service.snapshots.codec import Snapshot
 from service.snapshots.signing import secret_in
-from service.stores.base import Appended, Key, Page, Position, Stored
+from service.stores.base import Appended, Key, Lease, Page, Place, Position, Stored
 
 logger = logging.getLogger("headrace")
 T = TypeVar("T")
@@ -78,10 +79,13 @@ class SqliteStore:
         self._waiting: list[tuple[Key, Entry, asyncio.Future[Appended]]] = []
         self._committer: asyncio.Task[None] | None = None
         self._unchecked_bytes = 0
-        self._failing = False
+        self.trouble: str | None = None
 
     def own_secret(self) -> bytes:
         return self._secret
+
+    def now(self) -> float:
+        return time.time()
 
     async def models(self) -> list[Key]:
         return [Key(*row) for row in await self._rows("SELECT name, generation FROM models")]
@@ -99,43 +103,45 @@ class SqliteStore:
     async def delete(self, key: Key) -> None:
         await self._rows("DELETE FROM models WHERE generation = ?", key.generation)
 
-    def append(self, key: Key, entry: Entry) -> asyncio.Future[Appended]:
+    def append(self, key: Key, entry: Entry, vital: bool = False) -> asyncio.Future[Appended]:
         stored = asyncio.Future[Appended]()
         self._waiting.append((key, entry, stored))
         self._committer = self._committer or asyncio.create_task(self._commit_waiting())
         return stored
 
-    async def read(self, key: Key, after: Position, until: Position | None = None) -> Page:
+    async def read(self, key: Key, after: Place, until: Position | None = None) -> Page:
         def read() -> Page:
             sql = "SELECT position, entry FROM log WHERE generation = ? AND position > ? ORDER BY 1"
-            entries, last, size = [], after, 0
-            with contextlib.closing(self._db.execute(sql, (key.generation, after))) as rows:
+            entries, positions, size = [], [], 0
+            with contextlib.closing(
+                self._db.execute(sql, (key.generation, after.position))
+            ) as rows:
                 for position, entry in rows:
                     if size > _PAGE_BYTES or (until is not None and position > until):
                         break
                     entries.append(msgpack.decode(entry))
-                    last, size = position, size + len(entry)
-            return Page(entries, last)
+                    positions.append(position)
+                    size += len(entry)
+            return Page(entries, positions.__getitem__, size, size > _PAGE_BYTES)
 
         return await self._transact(read)
 
     async def load(self, key: Key) -> Stored:
-        heads = "SELECT position, head FROM snapshots WHERE generation = ? ORDER BY 1 DESC"
-        parts = "SELECT name, content FROM parts WHERE generation = ?"
-        return Stored(
-            await self._rows(heads, key.generation), dict(await self._rows(parts, key.generation))
-        )
+        sql = "SELECT position, head FROM snapshots WHERE generation = ? ORDER BY 1 DESC"
+        heads = [(Place(position), head) for position, head in await self._rows(sql, key[1])]
+        sql = "SELECT name, content FROM parts WHERE generation = ?"
+        return Stored(heads, dict(await self._rows(sql, key.generation)))
 
-    async def part_names(self, key: Key) -> set[str]:
+    async def lease(self, key: Key, place: Place, known: Place, urgent: bool) -> Lease:
         rows = await self._rows("SELECT name FROM parts WHERE generation = ?", key.generation)
-        return {name for (name,) in rows}
+        return Lease(place.position != known.position, known, {name for (name,) in rows})
 
-    async def save(self, key: Key, position: Position, snapshot: Snapshot, keep: Position) -> None:
+    async def save(self, key: Key, place: Place, snapshot: Snapshot, keep: Position) -> None:
         # Many short transactions, so that appends get their turns in between.
         for part in snapshot.parts.items():
             await self._transact(self._add_parts, key, [part])
-        await self._transact(self._add_head, key, position, snapshot)
-        for name in await self._transact(self._drop_snapshots, key, position, keep):
+        await self._transact(self._add_head, key, place.position, snapshot)
+        for name in await self._transact(self._drop_snapshots, key, place.position, keep):
             sql = "DELETE FROM parts WHERE generation = ? AND name = ?"
             await self._rows(sql, key.generation, name)
         while await self._transact(self._trim_some, key, keep):
@@ -234,11 +240,11 @@ class SqliteStore:
             self._db.execute("PRAGMA wal_checkpoint")
 
     def _note_health(self, error: sqlite3.Error | None) -> None:
-        if error and not self._failing:
+        if error and not self.trouble:
             logger.error("cannot write to %s: %s; writes are refused", self._folder, error)
-        elif self._failing and not error:
+        elif self.trouble and not error:
             logger.info("writing to %s again", self._folder)
-        self._failing = error is not None
+        self.trouble = f"the server cannot write to its disk ({error})" if error else None
 
 
 def _open(path: Path) -> sqlite3.Connection:

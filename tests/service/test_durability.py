@@ -38,6 +38,11 @@ def database(folder):
         yield db
 
 
+def generation_of(folder, name):
+    with database(folder) as db:
+        return db.execute("SELECT generation FROM models WHERE name = ?", [name]).fetchone()[0]
+
+
 def state(server, name):
     report = server.show(name)
     answer = server.one(name, "predict", x={"a": 0.3, "b": 0.2})
@@ -128,7 +133,8 @@ def test_a_full_disk_refuses_writes_loses_nothing_and_recovers(own, name):
 
 
 def test_snapshots_bound_the_log(own, folder, name):
-    generation = own.create(name, learner="logistic", check={"events": 0})["generation"]
+    own.create(name, learner="logistic", check={"events": 0})
+    generation = generation_of(folder, name)
     body, sent = ndjson(stream(500)), 0
     while sent < 60 * SNAPSHOT_BYTES:
         own.call("POST", f"/models/{name}/learn", content=body, headers=NDJSON)
@@ -148,7 +154,8 @@ def damaged(own, folder):
     """Four models with two snapshots each, three of them damaged while the server was down."""
     generations = {}
     for name in ("halved", "future", "crashing", "bystander"):
-        generations[name] = own.create(name)["generation"]
+        own.create(name)
+        generations[name] = generation_of(folder, name)
         own.many(name, "learn", stream(3000))
         own.many(name, "learn", stream(100, seed=1))
     before = state(own, "halved")

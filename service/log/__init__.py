@@ -1,0 +1,1 @@
+"""Keeps a model in step with its log, whoever writes to it and whatever it loses."""

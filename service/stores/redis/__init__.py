@@ -1,0 +1,1 @@
+"""The shared store: Redis or Valkey, as one server, behind Sentinel, or as a Cluster."""
