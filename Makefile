@@ -1,12 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint browser
+# A redis-server from conda-forge goes here.
+export PATH := $(PATH):$(CURDIR)/.venv/redis/bin
+
+.PHONY: demo test lint browser redis-server
 
 demo: .venv/installed
 	$(BIN)/headrace demo
 
-test: .venv/installed browser
+test: .venv/installed browser redis-server
 	$(BIN)/headrace compile
 	$(BIN)/pytest -q -n 2
 
@@ -21,6 +24,16 @@ browser: .venv/installed
 		|| $(BIN)/playwright install --only-shell chromium \
 		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qqy chromium; } \
 		|| { echo "Install Chromium, and put it on PATH."; false; }
+
+redis-server:
+	@if command -v redis-server >/dev/null; then :; \
+	elif conda=$$(command -v micromamba || command -v mamba || command -v conda); then \
+		$$conda create -y -q -p $(CURDIR)/.venv/redis --override-channels -c conda-forge redis-server; \
+	elif command -v brew >/dev/null; then brew install redis; \
+	elif command -v apt-get >/dev/null; then \
+		sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
+		$$sudo apt-get update && $$sudo apt-get install -y redis-server; \
+	else echo "The tests need redis-server 7.0 or later on PATH." >&2; exit 1; fi
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
