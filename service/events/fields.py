@@ -47,7 +47,7 @@ def _column(entries: list[dict[bytes, bytes]], key: str) -> list[Any]:
     return list(map(values.__getitem__, texts))
 
 
-def _as_event(entry: dict[bytes, bytes]) -> dict[str, Any]:
+def _as_event(entry: dict[bytes, bytes]) -> ndjson.Event:
     texts = {field.decode(errors="replace"): text for field, text in entry.items()}
     return ndjson.checked({key: _value(key, text) for key, text in texts.items()})
 

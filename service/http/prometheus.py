@@ -99,7 +99,7 @@ def _samples(runner: Runner) -> Iterator[Sample]:
         "lag_entries": runner.lag,
         "log_gaps": len(runner.gaps),
         "waiting_labels": counts["waiting"],
-        "snapshot_age_seconds": (runner.position != keeper.position)
+        "snapshot_age_seconds": (runner.place.position != keeper.position)
         * (time.time() - keeper.saved_at),
     }
     yield from ((name, {}, value) for name, value in values.items())
