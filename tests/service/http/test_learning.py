@@ -106,7 +106,7 @@ def test_predictions_without_ids_change_nothing(server, name):
 
 
 def test_a_poisoned_model_rolls_back_bit_for_bit(server, name):
-    server.create(name)
+    server.create(name, learner="logistic")
     server.many(name, "learn", stream(1000))
     probes = [{"x": event["x"]} for event in stream(50, seed=1)]
     good, version = server.many(name, "predict", probes), server.one(name, "versions")["version"]

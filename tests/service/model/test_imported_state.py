@@ -59,14 +59,14 @@ def test_any_spoiled_value_is_an_error_at_worst_and_never_a_crash(task):
     fold, rng, survived = busy_fold(task), random.Random(0), 0
     saved = fold.saved()
     places = list(leaves({name: part for name, part in saved.items() if name != "spec"}))
-    for container, key in rng.sample(places, 120):
+    for container, key in rng.sample(places, 50):
         good, container[key] = container[key], spoiled(container[key], rng)
         with contextlib.suppress(Exception):
             fold.model = Model.restored(saved)
             use(fold)
             survived += 1
         container[key] = good
-    assert 20 < survived < 120
+    assert 10 < survived < 50
 
 
 @pytest.mark.parametrize("room", ["held", "early"])

@@ -171,9 +171,9 @@ def some_command(rng, kinds):
 @pytest.mark.parametrize(
     ("task", "kinds", "labels"),
     [
-        ("binary", ["logistic", "perceptron", "lda"], [0, 1, 1, "maybe"]),
-        ("multiclass", ["logistic", "svm"], [*"aaabbbcdefghijkl", ""]),
-        ("regression", ["linear", "least_squares"], [-3, 0.5, 40, "many"]),
+        ("binary", ["auto", "logistic", "perceptron", "lda"], [0, 1, 1, "maybe"]),
+        ("multiclass", ["auto", "logistic", "svm"], [*"aaabbbcdefghijkl", ""]),
+        ("regression", ["auto", "linear", "least_squares"], [-3, 0.5, 40, "many"]),
     ],
 )
 def test_cuts_and_restarts_change_nothing(task, kinds, labels, seed):
