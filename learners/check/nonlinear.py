@@ -9,7 +9,7 @@ from sklearn import ensemble, neighbors, neural_network, tree
 
 from learners.check import losses
 from learners.check.counterpart import Counterpart, Problem
-from learners.check.head_start import HeadStart
+from learners.check.head_start import Blend, HeadStart
 from learners.check.subject import Subject
 
 _MAX_BOOSTED_CLASSES = 50
@@ -26,7 +26,7 @@ def boosted_trees(subject: Subject, linear: Counterpart) -> Counterpart | None:
     kinds = ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor
 
     def build(problem: Problem) -> Any:
-        return kinds[subject.regression](
+        trees = kinds[subject.regression](
             max_iter=rounds,
             max_leaf_nodes=problem.restraint or 31,
             learning_rate=0.15 if rounds > 50 else 0.3,
@@ -36,6 +36,8 @@ def boosted_trees(subject: Subject, linear: Counterpart) -> Counterpart | None:
             early_stopping=_can_hold_out(subject, problem),
             random_state=problem.seed,
         )
+        blends = trees.early_stopping and not subject.regression
+        return Blend(trees, subject.outputs) if blends else trees
 
     return Counterpart(
         "boosted trees",

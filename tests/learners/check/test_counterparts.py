@@ -91,7 +91,9 @@ def test_a_kind_that_the_check_has_never_heard_of_gets_boosted_trees(stream):
 @pytest.mark.parametrize("task", ["binary", "regression"])
 def test_the_ceiling_is_not_below_a_line_where_a_line_is_the_truth(stream, task):
     spec = {"task": task, "learner": "logistic" if task == "binary" else "linear"}
-    report = check_events(spec, stream(task, 8000, features=12), cuts=1)
+    report = check_events(
+        spec, stream(task, 8000 if task == "regression" else 2000, features=12), cuts=1
+    )
     assert report["ceiling"]["loss"] < 1.08 * report["batch"]["loss"]
 
 
