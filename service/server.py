@@ -13,6 +13,7 @@ import uvicorn
 from service.catalog import Catalog
 from service.errors import Unavailable
 from service.http.app import create_app
+from service.http.express import Express
 from service.settings import Settings
 from service.stores.base import Store
 from service.stores.sqlite import SqliteStore
@@ -32,7 +33,7 @@ def serve(settings: Settings, on_start: Callable[[str], None] = lambda url: None
     config = uvicorn.Config(
         create_app(settings, catalog),
         loop="uvloop",
-        http="httptools",
+        http=Express,
         ws="none",
         lifespan="on",
         log_config=None,

@@ -28,7 +28,9 @@ OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 def _compile(function: Function, *, counts_references: bool) -> Function:
     config: Any = numba.config
     users_folder, config.CACHE_DIR = config.CACHE_DIR, str(CACHE_FOLDER)
-    compiled = numba.njit(cache=True, _nrt=counts_references, **OPTIONS)(function)
+    compiled = numba.njit(
+        cache=True, _nrt=counts_references, forceinline=not counts_references, **OPTIONS
+    )(function)
     config.CACHE_DIR = users_folder
     return cast(Function, compiled)
 
@@ -39,7 +41,7 @@ def kernel(function: Function) -> Function:
 
 
 def inner(function: Function) -> Function:
-    """Compile a function for inner loops, without reference counting.
+    """Compile a function for inner loops, without reference counting and inlined where it is used.
 
     It must not allocate, return an array, assign an array to a field or call a `@kernel`.
     """

@@ -49,8 +49,8 @@ def declare(owner: type[Any], fields: list[tuple[str, Any]]) -> StructType:
 
 
 def _attach(type_class: type[StructType], name: str, method: Any) -> None:
-    options = OPTIONS | {"no_cpython_wrapper": True, "_nrt": method.targetoptions["_nrt"]}
-    options["pipeline_class"] = LinkedOnly
+    options = OPTIONS | {name: method.targetoptions[name] for name in ("_nrt", "forceinline")}
+    options |= {"no_cpython_wrapper": True, "pipeline_class": LinkedOnly}
     choose = functools.wraps(method.py_func)(lambda *argument_types: method.py_func)
     overload_method(type_class, name, jit_options=options, strict=False)(choose)
 

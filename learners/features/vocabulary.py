@@ -64,8 +64,9 @@ class Vocabulary(State):
         starts = np.zeros(events + 1, np.int64)
         slots = np.empty(len(given), np.int32)
         kept = np.empty(len(given), np.float64)
-        keys, tagged = np.empty(len(given), np.uint64), np.empty(len(given), np.uint64)
-        name_starts, order = np.empty(len(given) + 1, np.int64), np.empty(len(given), np.int64)
+        work = np.empty((4, len(given) + 1), np.int64)
+        keys, tagged = work[0].view(np.uint64), work[1].view(np.uint64)
+        name_starts, order = work[2], work[3]
         at = taken = size = 0
         ordered, last_key = -1, np.uint64(0)
         for event in range(events):

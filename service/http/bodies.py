@@ -9,7 +9,7 @@ from service.http.guard import Headers
 
 MAX_REQUEST_BYTES = 64 << 20
 _BUDGET_BYTES = 256 << 20
-_SMALL_BYTES = 1 << 14
+SMALL_BYTES = 1 << 14
 """What any request is taken to cost, and the size up to which it may use the reserve."""
 _RESERVE_BYTES = 64 << 20
 _STALL_SECONDS = 30
@@ -22,6 +22,11 @@ class Bodies:
 
     def admit(self, headers: Headers, limit: int) -> int:
         """Set room aside for a request, to be given back with `release`."""
+        self.hold(cost := self.check(headers, limit))
+        return cost
+
+    def check(self, headers: Headers, limit: int) -> int:
+        """The room that a request needs, if there is as much."""
         if headers.get(b"content-encoding", b"identity") != b"identity":
             raise Unsupported("Content-Encoding: send the body uncompressed")
         size = int(headers.get(b"content-length", 0))
@@ -29,11 +34,13 @@ class Bodies:
             raise _too_large(limit)
         if b"transfer-encoding" in headers:
             size = min(limit, MAX_REQUEST_BYTES)
-        cost = min(max(size, _SMALL_BYTES), _BUDGET_BYTES // 2)
-        if self._in_use + cost > _BUDGET_BYTES + (_RESERVE_BYTES if cost == _SMALL_BYTES else 0):
+        cost = min(max(size, SMALL_BYTES), _BUDGET_BYTES // 2)
+        if self._in_use + cost > _BUDGET_BYTES + (_RESERVE_BYTES if cost == SMALL_BYTES else 0):
             raise Overloaded("too many requests are waiting; retry shortly, or send fewer at once")
-        self._in_use += cost
         return cost
+
+    def hold(self, cost: int) -> None:
+        self._in_use += cost
 
     def release(self, cost: int) -> None:
         self._in_use -= cost

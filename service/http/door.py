@@ -3,6 +3,7 @@
 FastAPI's routing and validation would cost a prediction several times what the rest does.
 """
 
+import logging
 from time import perf_counter
 from typing import Any
 
@@ -17,9 +18,11 @@ from service.http import bodies, events
 from service.http.guard import Guard, Headers, scope_for
 from service.http.latency import Latencies
 
+logger = logging.getLogger("headrace")
+
 MAX_IMPORT_BYTES = 8 << 30
 
-_VERBS: dict[str, Verb] = {"predict": "predict", "learn": "learn", "label": "label"}
+VERBS: dict[str, Verb] = {"predict": "predict", "learn": "learn", "label": "label"}
 _JSON = (b"content-type", b"application/json")
 _ADVICE = {
     401: (b"www-authenticate", b"Bearer"),
@@ -32,9 +35,9 @@ class Door:
     def __init__(
         self, catalog: Catalog, guard: Guard, latencies: Latencies, router: ASGIApp
     ) -> None:
-        self._catalog, self._guard, self._router = catalog, guard, router
-        self._bodies = bodies.Bodies()
-        self._count = latencies.add
+        self.catalog, self.guard, self._router = catalog, guard, router
+        self.bodies = bodies.Bodies()
+        self.count = latencies.add
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -45,33 +48,30 @@ class Door:
             dict(scope["headers"]),
         )
         route = steps[2] if len(steps) == 3 and steps[0] == "models" else ""
-        verb = _VERBS.get(route) if method == "POST" else None
-        media = headers.get(b"content-type", b"").partition(b";")[0].strip().lower()
-        many = verb and (media in events.NDJSON or media == events.ARROW)
+        verb = VERBS.get(route) if method == "POST" else None
+        many = verb and events.holds_many(headers.get(b"content-type", b""))
         limit = bodies.MAX_REQUEST_BYTES if many else MAX_EVENT_BYTES
         if route == "import":
             limit = MAX_IMPORT_BYTES
         cost, started = 0, perf_counter()
         try:
-            self._guard.check(headers, scope_for(method, steps))
-            runner = verb and await self._catalog.find(steps[1])
-            cost = self._bodies.admit(headers, limit)
+            self.guard.check(headers, scope_for(method, steps))
+            runner = verb and await self.catalog.find(steps[1])
+            cost = self.bodies.admit(headers, limit)
             body = await bodies.read(receive, limit)
             if not (verb and runner):
                 return await self._route(scope, headers, body, receive, send)
             query, status = scope["query_string"], 200
             if many:
-                status, reply = await events.many(runner, verb, body, query, media == events.ARROW)
-            elif verb != "predict" or (reply := events.predict_at_once(runner, body)) is None:
+                status, reply = await events.many(runner, verb, body, query, many == events.ARROW)
+            else:
                 reply = await events.one(runner, verb, body, query)
-        except Refusal as refusal:
-            status, reply = refusal.status, {"detail": str(refusal)}
-        except BadEvent as error:
-            status, reply = Invalid.status, {"detail": str(error)}
+        except (Refusal, BadEvent) as error:
+            status, reply = refused(error)
         finally:
-            self._bodies.release(cost)
+            self.bodies.release(cost)
         if verb:
-            self._count((verb, bool(many), status), perf_counter() - started)
+            self.count((verb, bool(many), status), perf_counter() - started)
         await _respond(send, status, reply)
 
     async def _route(
@@ -87,10 +87,20 @@ class Door:
         await self._router(scope, receive_again, send)
 
 
+def refused(error: Exception) -> tuple[int, dict[str, Any]]:
+    if isinstance(error, Refusal | BadEvent):
+        return getattr(error, "status", Invalid.status), {"detail": str(error)}
+    logger.error("a request failed", exc_info=error)
+    return 500, {"detail": "the server failed; its log says why"}
+
+
+def reply_headers(status: int, length: bytes) -> list[tuple[bytes, bytes]]:
+    advice = [_ADVICE[status]] if status in _ADVICE else []
+    return [_JSON, (b"content-length", length), *advice]
+
+
 async def _respond(send: Send, status: int, reply: Any) -> None:
     body = msgspec.json.encode(reply)
-    headers = [_JSON, (b"content-length", b"%d" % len(body))]
-    if status in _ADVICE:
-        headers.append(_ADVICE[status])
+    headers = reply_headers(status, b"%d" % len(body))
     await send({"type": "http.response.start", "status": status, "headers": headers})
     await send({"type": "http.response.body", "body": body})

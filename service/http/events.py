@@ -2,6 +2,7 @@
 
 import asyncio
 import codecs
+import functools
 import time
 from collections import Counter
 from typing import Any
@@ -30,21 +31,40 @@ def predict_at_once(runner: Runner, body: bytes) -> Reply | None:
     return runner.model.predict(ndjson.features_of(event)) if event.id is None else None
 
 
+@functools.lru_cache(64)
+def holds_many(content_type: bytes) -> bytes | None:
+    """The media type, if it is one for many events."""
+    media = content_type.partition(b";")[0].strip().lower()
+    return media if media in NDJSON or media == ARROW else None
+
+
 async def one(runner: Runner, verb: Verb, body: bytes, query: bytes) -> Reply:
+    if verb == "predict" and (reply := predict_at_once(runner, body)):
+        return reply
+    if numbering := query and _numbering(_options(query)):
+        receipt = _Receipt(replies=True)
+        await runner.write(
+            entries.events(verb, entries.as_line(single(body)), **numbering), receipt.add
+        )
+        return completed(runner, verb, body, msgspec.json.decode(receipt.replies[0])[0])
+    return completed(runner, verb, body, await runner.send(verb, single(body)))
+
+
+def single(body: bytes) -> bytes:
+    """The body, fit to be one line among others."""
     body = body.removeprefix(codecs.BOM_UTF8)
     if not body or body.isspace() or body.startswith(codecs.BOM_UTF8):
         raise Invalid('the body must be an event, such as {"x": {"price": 3.5}, "y": 1}')
-    if numbering := query and _numbering(_options(query)):
-        receipt = _Receipt(replies=True)
-        await runner.write(entries.events(verb, entries.as_line(body), **numbering), receipt.add)
-        reply: Reply = msgspec.json.decode(receipt.replies[0])[0]
-    else:
-        reply = await runner.send(verb, body)
+    return body
+
+
+def completed(runner: Runner, verb: Verb, body: bytes, reply: Reply) -> Reply:
+    """What to tell the sender of one event that has been applied."""
     if "error" in reply:
         raise Invalid(reply["error"])
     has_interval = verb == "predict" and runner.model.lineup.champion.pipeline.spec.has_interval
     if has_interval and reply.get("prediction") is not None:
-        return runner.model.with_interval(reply, ndjson.features_of(ndjson.parse(body)))
+        return runner.model.with_interval(reply, ndjson.features_of(ndjson.parse(single(body))))
     return reply
 
 

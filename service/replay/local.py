@@ -65,7 +65,7 @@ class Local:
     def _batches(self, rows: Rows) -> Iterator[Batch]:
         reader = self._model.reader
         if isinstance(rows.x, list):
-            yield ndjson.read_events(reader, "learn", as_events(rows), dict, lambda _: "")
+            yield ndjson.read_events(reader, "learn", as_events(rows), ndjson.checked, lambda _: "")
         else:
             columns = arrow.Columns(rows.x, rows.y)
             yield from arrow.batches_of(reader, "learn", columns, rows.__len__)
