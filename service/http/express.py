@@ -46,13 +46,13 @@ class Express(HttpToolsProtocol):
         self._runner = None
         if route and self._is_ordinary(headers := dict(self.headers)):
             name, self._verb, scope = route
+            runner = self._door.catalog.runners.get(name)
             try:
                 self._door.guard.check(headers, scope)
-                runner = self._door.catalog.get(name)
                 self._door.bodies.check(headers, SMALL_BYTES)
             except Refusal:
-                pass
-            else:
+                runner = None
+            if runner and runner.is_serving:
                 self._runner, self._body = runner, b""
                 self.cycle = _Cycle()  # type: ignore[assignment]
                 return
