@@ -37,8 +37,9 @@ class _Connection(asyncio.Protocol):
         self.send()
 
     def send(self) -> None:
+        message = next(self.requests, None)
         self.sent_at = time.perf_counter()
-        if self.sent_at < self.until and (message := next(self.requests, None)):
+        if message and self.sent_at < self.until:
             self.transport.write(message)
         else:
             self.done.set_result(None)

@@ -67,11 +67,12 @@ def _million(rng: random.Random) -> Event:
 
 USUAL = Shape("20 numbers", _numbers(20), 40_000, numeric=True)
 MILLION = Shape("1,000,000 features", _million, 40_000)
+NESTED = Shape("nested, changing keys", _nested, 20_000)
 OTHERS = (
     Shape("5 numbers", _numbers(5), 60_000, numeric=True),
     Shape("500 numbers", _numbers(500), 2_000, numeric=True),
     Shape("40 categories", _categories, 15_000),
     Shape("text", _text, 20_000),
-    Shape("nested, changing keys", _nested, 20_000),
+    NESTED,
     Shape("40 classes", _numbers(20, 40), 4_000, "multiclass", numeric=True),
 )
