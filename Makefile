@@ -4,7 +4,7 @@ BIN := .venv/bin
 # A redis-server from conda-forge goes here.
 export PATH := $(PATH):$(CURDIR)/.venv/redis/bin
 
-.PHONY: demo test lint browser redis-server
+.PHONY: demo test lint bench soak browser redis-server
 
 demo: .venv/installed
 	$(BIN)/headrace demo
@@ -17,6 +17,13 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+bench: .venv/installed redis-server
+	$(BIN)/pip install -q -c constraints.txt -e '.[bench]'
+	$(BIN)/python -m benchmarks
+
+soak: .venv/installed redis-server
+	$(BIN)/python -m benchmarks.soak
 
 # The dashboard's tests drive Chromium: the one on PATH, else Playwright's own, else Debian's.
 browser: .venv/installed

@@ -27,9 +27,7 @@ class Table:
     """Only rows whose door and shape have this in them are measured."""
 
     def __post_init__(self) -> None:
-        print(
-            "| door | events | Headrace /s | peer | peer /s | ratio (range) | p50, p99 ms: ours; peer's |"
-        )
+        print("| door | events | ours /s | peer | its /s | ratio | p50, p99 ms: ours; its |")
         print("|---|---|--:|---|--:|--:|---|")
 
     def wants(self, door: str, shape: str) -> bool:
