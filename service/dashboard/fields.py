@@ -1,6 +1,6 @@
 """Which fields matter to any learner: how far its predictions move when each is left out."""
 
-import random
+import itertools
 import re
 import time
 from collections import defaultdict
@@ -18,30 +18,43 @@ from service.model.model import Model
 from service.pace import Pace
 
 _MOST_EVENTS = 200
-_MOST_SECONDS = 0.05
+_MOST_SECONDS = 0.03
 _NUMBERS_AT_ONCE = 100_000
 
 _PARTS = re.compile(r"(?P<date>.*?)\.(?:hour|weekday|month)=|(?P<category>[^:]*?)=|(?P<text>.*?):")
+
+
+Example = str | float | None
 
 
 @dataclass
 class _Field:
     kinds: set[str] = field(default_factory=set)
     slots: set[int] = field(default_factory=set)
-    values: list[float] = field(default_factory=list)
+    examples: list[Example] = field(default_factory=list)
+    """One from each event that has the field, newest first."""
     effects: list[float] = field(default_factory=list)
-    example: str | float | None = None
+
+    def add(self, kind: str, slot: int, example: Example, first: bool) -> None:
+        self.kinds.add(kind)
+        self.slots.add(slot)
+        if first:
+            self.examples.append(example)
+        elif kind == "category":
+            self.examples[-1] = example
 
     def report(self, events: int) -> dict[str, Any]:
         """`effect` is a mean over all the events: where the field is missing it has none."""
-        present = len(self.values) / events
+        present = len(self.examples) / events
+        numbers = [example for example in self.examples if isinstance(example, float)]
         return {
             "effect": present * sum(self.effects) / len(self.effects),
-            "read_as": sorted(self.kinds),
+            # Text is also read whole, as a category.
+            "read_as": sorted(self.kinds - {"category"} if "text" in self.kinds else self.kinds),
             "missing": 1 - present,
             "features": len(self.slots),
-            "example": self.example,
-            "range": [min(self.values), max(self.values)] if self.kinds == {"number"} else None,
+            "example": self.examples[0],
+            "range": [min(numbers), max(numbers)] if numbers else None,
         }
 
 
@@ -49,29 +62,32 @@ async def top_fields(model: Model, limit: int) -> dict[str, Any]:
     """Judged on the newest labelled events, as many as a short time allows."""
     fields, pace = defaultdict[str, _Field](_Field), Pace()
     events, spent = 0, 0.0
-    for slots, values in _newest(model):
-        started = time.perf_counter()
-        owners = _owners(model, slots, values, fields)
+    for slots, values in itertools.islice(_newest(model), _MOST_EVENTS):
         events += 1
+        numbers: dict[str, int] = {}
+        owners = np.empty(len(slots), np.int64)
+        for position, (name, kind, example) in enumerate(_readings(model, slots, values)):
+            fields[name].add(kind, int(slots[position]), example, first=name not in numbers)
+            owners[position] = numbers.setdefault(name, len(numbers))
+            await pace.rest()
         # If time runs out within a wide event, chance decides which fields were tried.
-        untried = random.Random(0).sample(list(enumerate(owners)), len(owners))
-        numbered = np.zeros(len(slots), np.int64)
-        for number, positions in enumerate(owners.values()):
-            numbered[positions] = number
-        while untried and (spent < _MOST_SECONDS or events > 1):
-            size = min(pace.size(), _NUMBERS_AT_ONCE // len(slots))
+        names, untried = list(numbers), np.random.default_rng(0).permutation(len(numbers))
+        while len(untried):
+            started, size = time.perf_counter(), min(pace.size(), _NUMBERS_AT_ONCE // len(slots))
             tried, untried = untried[:size], untried[size:]
-            effects = _effects(model, slots, values, numbered, [number for number, _ in tried])
-            for (_, name), effect in zip(tried, effects, strict=True):
-                fields[name].effects.append(effect)
+            for number, effect in zip(
+                tried, _effects(model, slots, values, owners, tried), strict=True
+            ):
+                fields[names[number]].effects.append(effect)
             pace.measure(len(tried), seconds := time.perf_counter() - started)
             await pace.rest()
-            spent, started = spent + seconds, time.perf_counter()
-        if events == _MOST_EVENTS or spent >= _MOST_SECONDS:
+            if (spent := spent + seconds) > _MOST_SECONDS:
+                break
+        if spent > _MOST_SECONDS:
             break
     listed = [{"field": name, **f.report(events)} for name, f in fields.items() if f.effects]
     listed.sort(key=lambda report: -report["effect"])
-    return {"events": events, "total": len(fields), "fields": listed[:limit]}
+    return {"events": events, "total": len(fields), "tried": len(listed), "fields": listed[:limit]}
 
 
 def _newest(model: Model) -> Iterator[tuple[Slots, Floats]]:
@@ -81,36 +97,26 @@ def _newest(model: Model) -> Iterator[tuple[Slots, Floats]]:
             yield slots[starts[row] : starts[row + 1]], values[starts[row] : starts[row + 1]]
 
 
-def _owners(
-    model: Model, slots: Slots, values: Floats, fields: defaultdict[str, _Field]
-) -> dict[str, list[int]]:
-    """The positions of each field's features in the event, which is noted in `fields`."""
+def _readings(model: Model, slots: Slots, values: Floats) -> Iterator[tuple[str, str, Example]]:
+    """For each feature: its field, how that was read, and a value that would give it."""
     names = model.vocabulary.names(slots.tolist())
     numbers = (model.vocabulary.number_of[slots] >= 0).tolist()
-    owners = defaultdict[str, list[int]](list)
-    for position, (name, is_number) in enumerate(zip(names, numbers, strict=True)):
-        value = float(values[position])
-        example: str | float | None
-        kind, example = ("number", value) if is_number else ("boolean", bool(value))
+    for name, is_number, value in zip(names, numbers, values.tolist(), strict=True):
         if name.startswith("(hashed) #"):
-            name, kind, example = "(hashed)", "hashed", None
-        elif not is_number and (parts := _PARTS.match(name)) and parts.lastgroup:
-            example = None if parts["date"] else name[parts.end() :]
-            name, kind = parts[parts.lastgroup], parts.lastgroup
-        if name not in owners:
-            fields[name].values.append(value)
-            fields[name].example = example
-        owners[name].append(position)
-        fields[name].kinds.add(kind)
-        fields[name].slots.add(int(slots[position]))
-    return owners
+            yield "(hashed)", "hashed", None
+        elif is_number:
+            yield name, "number", value
+        elif (parts := _PARTS.match(name)) and (kind := parts.lastgroup):
+            yield parts[kind], kind, None if kind == "date" else name[parts.end() :]
+        else:
+            yield name, "boolean", bool(value)
 
 
 def _effects(
-    model: Model, slots: Slots, values: Floats, owners: Ints, left_out: list[int]
+    model: Model, slots: Slots, values: Floats, owners: Ints, left_out: Ints
 ) -> list[float]:
     champion = model.lineup.champion.pipeline
-    kept = owners != np.array([*left_out, -1])[:, None]
+    kept = owners != np.append(left_out, -1)[:, None]
     positions, size = kept.nonzero()[1], len(kept)
     rows = Rows(np.concatenate([[0], kept.sum(1).cumsum()]), slots[positions], values[positions])
     steps = Steps(np.full(size, PEEK, np.uint8), np.arange(size), np.zeros(size), np.zeros(size))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from service.dashboard.standing import Standing
+from service.dashboard.standing import Standing, figure
 from service.model.model import Model
 from service.pulse import KEPT_SECONDS, Counts
 from service.runner import Runner
@@ -48,7 +48,7 @@ def _log(runner: Runner, now: float) -> Iterator[Finding]:
     if runner.gaps and now - (gap := runner.gaps[-1])["time"] < _GAP_SECONDS:
         entries = "Entries" if gap["entries"] is None else f"{gap['entries']:,} entries"
         detail = (
-            f"{entries} went missing from its log near event {gap['events']:,}: {gap['cause']}."
+            f"{entries} went missing from its log near event {gap['events']:,} ({gap['cause']})."
         )
         yield Finding("critical", "Events lost", detail)
     if runner.lag >= _MOST_LAG:
@@ -78,9 +78,11 @@ def _drift(model: Model, standing: Standing | None) -> Iterator[Finding]:
     before, after = alarm["loss_before"], alarm["loss_after"]
     since = model.scores.events - alarm["events"]
     if since < window or (since < _ALARM_WINDOWS * window and standing.loss > (before + after) / 2):
-        detail = f"From {before:.3g} to {after:.3g}, near event {alarm['began_at_events']:,}."
+        detail = (
+            f"From {figure(before)} to {figure(after)}, near event {alarm['began_at_events']:,}."
+        )
         if moved := [f["feature"] for f in alarm["features"] if f["shift"] >= 0.5][:3]:
-            detail += f" These features moved: {', '.join(moved)}."
+            detail += f" What moved: {', '.join(moved)}."
         yield Finding("warning", "Loss has risen", detail)
 
 

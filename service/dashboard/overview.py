@@ -34,8 +34,9 @@ async def overview(catalog: Catalog, search: str, offset: int, limit: int) -> di
         await pace.rest()
     rows = []
     for *_, runner in sorted(matches)[offset : offset + limit]:
-        trend = _trend(runner.model) if runner.is_serving else []
-        rows.append(health(runner, patience) | {"trend": trend})
+        row = health(runner, patience)
+        known = row.get("standing")
+        rows.append(row | {"trend": known and _trend(runner.model, known)})
         await pace.rest()
     totals = {"levels": levels, "events_per_second": rate, "degraded": catalog.degraded}
     return totals | {"matches": len(matches), "models": rows}
@@ -76,10 +77,18 @@ def _rate(runner: Runner) -> float:
     return recent.events / max(recent.seconds, 1)
 
 
-def _trend(model: Model) -> list[float | None]:
-    """The loss over the model's life, in a few points."""
-    losses = [point["loss"] for point in model.scores.served.history()]
-    size = len(losses) // _TREND_POINTS + 1
-    groups = (losses[max(end - size, 0) : end] for end in range(len(losses), 0, -size))
-    known = ([loss for loss in group if loss is not None] for group in groups)
-    return [sum(group) / len(group) if group else None for group in known][::-1]
+def _trend(model: Model, known: Standing) -> dict[str, list[float | None]]:
+    """The loss and the baseline's over the model's life, in a few points each."""
+    scores = model.scores
+    ours = scores.served.history()
+    theirs = [p for p in scores.baselines[known.baseline].history() if p["events"] > scores.since]
+    if known.metric == "error_rate":
+        theirs = [{"loss": None if p["accuracy"] is None else 1 - p["accuracy"]} for p in theirs]
+    size = min(len(ours), len(theirs), _TREND_POINTS)
+    return {"loss": _thinned(ours, size), "baseline": _thinned(theirs, size)}
+
+
+def _thinned(points: list[dict[str, Any]], size: int) -> list[float | None]:
+    groups = (points[len(points) * i // size : len(points) * (i + 1) // size] for i in range(size))
+    losses = ([point["loss"] for point in group if point["loss"] is not None] for group in groups)
+    return [sum(known) / len(known) if known else None for known in losses]

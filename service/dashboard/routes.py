@@ -7,7 +7,7 @@ from fastapi import APIRouter, FastAPI, Query, Request, Response
 from starlette.staticfiles import StaticFiles
 
 from service.dashboard import fields, overview
-from service.errors import NotFound, Refusal
+from service.errors import Forbidden, NotFound, Unauthorized
 from service.http.checks import TheChecks
 from service.http.common import Json, Named, TheCatalog
 from service.settings import Scope
@@ -54,11 +54,13 @@ async def docs(request: Request) -> Response:
 @router.get("/access")
 async def access(request: Request) -> Json:
     """Whether this request's token, or its lack of one, may read and may manage."""
-    refusals = {}
+    refusals: dict[str, str | None] = {}
     for name, scope in (("read", Scope.READ), ("manage", Scope.MANAGE)):
         try:
             request.app.state.guard.check(dict(request.scope["headers"]), scope)
-        except Refusal as refusal:
+        except Unauthorized:
+            refusals[name] = None
+        except Forbidden as refusal:
             refusals[name] = str(refusal)
     allowed = {name: name not in refusals for name in ("read", "manage")}
     return Json({**allowed, "detail": next(iter(refusals.values()), None)})

@@ -9,7 +9,11 @@ from learners.compiled import Floats
 from learners.metrics.outcomes import GUESS, LABEL, LOSS, WEIGHT
 from service.model.model import Model
 
-_NAMES = {"log_loss": "log loss", "mae": "mean error", "error_rate": "error rate"}
+_NAMES = {"log_loss": "log loss", "mae": "mean absolute error", "error_rate": "error rate"}
+
+
+def figure(loss: float) -> str:
+    return f"{loss:,.0f}" if 99.5 <= loss < 1e12 else f"{loss:#.3g}"
 
 
 @dataclass(frozen=True)
@@ -24,10 +28,9 @@ class Standing:
 
     @property
     def in_words(self) -> str:
-        return (
-            f"The {_NAMES[self.metric]} is {self.loss:.3g}, against {self.baseline_loss:.3g} "
-            f"for the {self.baseline.replace('_', ' ')} baseline."
-        )
+        ours, theirs = figure(self.loss), figure(self.baseline_loss)
+        baseline = self.baseline.replace("_", " ")
+        return f"The {_NAMES[self.metric]} is {ours}, against {theirs} for the {baseline} baseline."
 
 
 def standing(model: Model) -> Standing | None:

@@ -19,7 +19,7 @@ _TICKS_A_BAD_EVENT = 240
 _SPEC = {
     "task": "binary",
     "learner": {"kind": "logistic", "optimizer": "sgd", "rate": 0.003},
-    "challengers": {"auto": "auto"},
+    "challengers": {"candidate": "auto"},
 }
 _COUNTRIES = {"FR": 0.6, "DE": -0.5, "US": 0.2, "BR": 0.9, "JP": -1.0}
 _OFFERS = {"new": 0.5, "cheap": 0.9, "classic": -0.4, "refurbished": -1.1}

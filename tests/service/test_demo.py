@@ -11,7 +11,7 @@ from tests.servers import ROOT, eventually, free_port
 def test_the_demo_shows_late_labels_a_drift_and_a_challenger_and_stops_cleanly(tmp_path):
     def shown():
         metrics = httpx.get(f"{url}/models/generated-clicks/metrics", trust_env=False).json()
-        verdict = metrics["challengers"]["auto"]["comparison"]["verdict"]
+        verdict = metrics["challengers"]["candidate"]["comparison"]["verdict"]
         return metrics["alarms"] and metrics["labels"]["delay_seconds"] and verdict == "better"
 
     port, log = free_port(), tmp_path / "output"

@@ -125,7 +125,7 @@ def test_it_asks_for_a_token_and_says_when_the_connection_is_lost(page, complain
             assert server.get(path, headers={"authorization": ""}).status_code == 401
         page.goto(server.url)
         sign_in("wrong")
-        expect(page.get_by_text("That token was refused")).to_be_visible()
+        expect(page.get_by_text("not one of this server")).to_be_visible()
         sign_in("may-only-look")
         expect(page.locator("pre")).to_contain_text(f"-X PUT {server.url}/models/clicks")
         server.create("clicks")
@@ -140,6 +140,6 @@ def test_it_asks_for_a_token_and_says_when_the_connection_is_lost(page, complain
         expect(page.get_by_text("Connection lost")).to_be_visible()
         server.start()
         expect(page.get_by_text("Connection lost")).to_be_hidden()
-        page.goto(f"{server.url}/static/icon.svg")
+        page.close()
     assert all("Failed to load resource" in complaint for complaint in complaints)
     complaints.clear()

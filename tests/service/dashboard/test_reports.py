@@ -105,7 +105,9 @@ def test_each_field_says_how_it_is_read(server, name):
         "rare": ["number"],
         "ok": ["boolean"],
         "url": ["category"],
-        "title": ["category", "text"],
+        "title": ["text"],
         "at": ["date"],
     }
     assert [field["field"] for field in report["fields"] if field["missing"]] == ["rare"]
+    examples = {field["field"]: field["example"] for field in report["fields"]}
+    assert examples == x | {"n": 3.5, "rare": 1, "at": None}

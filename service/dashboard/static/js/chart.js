@@ -6,7 +6,9 @@ import { colour, theme } from "./theme.js";
 const FONT = "11px system-ui, sans-serif";
 const charts = new Map();
 
-const resizes = new ResizeObserver((boxes) => boxes.forEach((box) => charts.get(box.target)?.render()));
+const resizes = new ResizeObserver((boxes) =>
+  boxes.forEach((box) => charts.get(box.target)?.render()),
+);
 addEventListener("themechange", () => charts.forEach((chart) => chart.render()));
 
 /** Free the charts that have left the page. */

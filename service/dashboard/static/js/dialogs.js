@@ -11,11 +11,12 @@ export function confirmChange({ question, consequence, verb, act }) {
   const problem = el("p.problem", { role: "alert" });
   const go = button(verb, carryOut, { class: "primary" });
   const cancel = button("Cancel", () => dialog.close(), { autofocus: true });
-  const dialog = el(
-    "dialog",
-    { "aria-label": question, onclose: () => dialog.remove() },
-    [el("h2", question), el("p", consequence), problem, el(".actions", cancel, go)],
-  );
+  const dialog = el("dialog", { "aria-label": question, onclose: () => dialog.remove() }, [
+    el("h2", question),
+    el("p", consequence),
+    problem,
+    el(".actions", cancel, go),
+  ]);
 
   async function carryOut() {
     go.disabled = true;

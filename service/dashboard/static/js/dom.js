@@ -17,7 +17,9 @@ export function el(selector, ...children) {
 
 /** Give the node these children, changing only what differs, so focus and selection survive. */
 export function update(node, ...children) {
-  const wanted = present(children).map((child) => (child instanceof Node ? child : new Text(child)));
+  const wanted = present(children).map((child) =>
+    child instanceof Node ? child : new Text(child),
+  );
   while (node.childNodes.length > wanted.length) node.lastChild.remove();
   wanted.forEach((child, i) => {
     const old = node.childNodes[i];

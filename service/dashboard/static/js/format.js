@@ -25,12 +25,18 @@ const short = formatter({ notation: "compact", maximumSignificantDigits: 5 });
 export const tick = (value) => (isExtreme(value) ? scientific(value) : short(value));
 export const rough = (value) => (isExtreme(value) ? scientific(value) : compact(value));
 export const signed = (value) => (value > 0 ? "+" : "") + number(value);
-export const rate = (value) => (value >= 10 ? compact(Math.round(value)) : compact(+value.toFixed(1)));
+export const rate = (value) =>
+  value >= 10 ? compact(Math.round(value)) : compact(+value.toFixed(1));
 export const plural = (size, noun) => `${count(size)} ${noun}${size === 1 ? "" : "s"}`;
 export const words = (key) => key.replaceAll("_", " ");
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 
-const UNITS = [["days", 86400], ["h", 3600], ["min", 60], ["s", 1]];
+const UNITS = [
+  ["days", 86400],
+  ["h", 3600],
+  ["min", 60],
+  ["s", 1],
+];
 
 export function duration(seconds) {
   if (seconds == null) return "–";

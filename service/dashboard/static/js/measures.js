@@ -11,7 +11,7 @@ const measure = (key, label, format = number) => ({
 export const MEASURES = Object.fromEntries(
   [
     measure("log_loss", "Log loss"),
-    measure("mae", "Mean error"),
+    measure("mae", "MAE"),
     measure("error_rate", "Error rate", percent),
     measure("accuracy", "Accuracy", percent),
     measure("auc", "AUC"),
@@ -23,12 +23,14 @@ export const MEASURES = Object.fromEntries(
 
 /** Those that are followed over time, given a predictor's window metrics. */
 export function followed(window) {
-  const keys = "mae" in window ? ["mae"] : window.log_loss == null ? ["accuracy"] : ["log_loss", "accuracy"];
+  const keys =
+    "mae" in window ? ["mae"] : window.log_loss == null ? ["accuracy"] : ["log_loss", "accuracy"];
   return keys.map((key) => MEASURES[key]);
 }
 
 /** "38% better than majority" */
 export function againstBaseline({ loss, baseline, baseline_loss }) {
+  if (!baseline_loss && loss) return `worse than ${words(baseline)}`;
   const ratio = loss / baseline_loss;
   if (loss === baseline_loss || Math.abs(ratio - 1) < 0.005) return `level with ${words(baseline)}`;
   if (ratio >= 3) return `far worse than ${words(baseline)}`;

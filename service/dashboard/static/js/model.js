@@ -1,6 +1,7 @@
 // One model's page. A panel has a `node`, and a `show` that takes every report read so far.
 import * as api from "./api.js";
 import { el, update } from "./dom.js";
+import { plural } from "./format.js";
 import { alarmsPanel } from "./panels/alarms.js";
 import { challengersPanel } from "./panels/challengers.js";
 import { checkPanel } from "./panels/check.js";
@@ -15,7 +16,7 @@ import { vitalsPanel } from "./panels/vitals.js";
 import { findings } from "./parts.js";
 import { poll } from "./poll.js";
 
-/** Each report's path, and the seconds for which it stays fresh. */
+/** Each report's path, and the seconds for which it stays fresh unless the model grows by half. */
 const REPORTS = {
   about: ["", 5],
   metrics: ["/metrics", 0],
@@ -39,10 +40,12 @@ export function modelPage(name, access, signal) {
   }
 
   async function read([report, [route, seconds]]) {
-    // While a model is young, each event can change what there is to show.
-    const young = reports[report] && reports.health.events < 1000 && reports.health.events !== reports.metrics?.events;
-    if (!young && performance.now() - readAt[report] < 1000 * seconds) return;
-    readAt[report] = performance.now();
+    const [last, now] = [
+      readAt[report],
+      { time: performance.now() / 1000, events: reports.health.events },
+    ];
+    if (last && now.time - last.time < seconds && now.events <= 1.5 * last.events) return;
+    readAt[report] = now;
     reports[report] = await api.get(path + route).catch((error) => {
       delete readAt[report];
       throw error;
@@ -55,11 +58,12 @@ export function modelPage(name, access, signal) {
 
   async function step() {
     const health = (reports.health = await api.get(`${path}/health`).catch(ifMissing));
+    if (health.serving) {
+      await Promise.all([...Object.entries(REPORTS).map(read), readCheck(health.check?.done)]);
+    }
     update(found, findings(health));
     grid.hidden = about.hidden = !health.serving;
-    if (!health.serving) return;
-    await Promise.all([...Object.entries(REPORTS).map(read), readCheck(health.check?.done)]);
-    if (signal.aborted) return;
+    if (signal.aborted || !health.serving) return;
     if (generation !== reports.about.generation) {
       generation = reports.about.generation;
       panels = panelsFor(reports.about.task, { name, path, access, changed });
@@ -78,8 +82,8 @@ function panelsFor(task, model) {
   const quality = task === "regression" ? residualsPanel() : classesPanel(task);
   return [
     ...[vitalsPanel(), historyPanel(), quality, fieldsPanel(), trialPanel(model)],
-    ...[challengersPanel(model), versionsPanel(model), checkPanel(model)],
     ...[alarmsPanel(), labelsPanel(), rejectsPanel()],
+    ...[challengersPanel(model), versionsPanel(model), checkPanel(model)],
   ];
 }
 
@@ -90,5 +94,5 @@ function ifMissing(error) {
 }
 
 function describe({ about, health }) {
-  return `${health.task} · ${health.learner} · recent means the last ${about.spec.window.toLocaleString("en")} events`;
+  return `${health.task} · ${health.learner} · recent means the last ${plural(about.spec.window, "event")}`;
 }

@@ -27,9 +27,14 @@ export function overviewPage(signal) {
   };
   const [summary, body, footer] = [el("p.summary"), el("tbody"), el("footer")];
   const found = el("ul.findings");
-  const search = el("input", { type: "search", placeholder: "Find a model", "aria-label": "Find a model", oninput: () => turnTo(0) });
+  const search = el("input", {
+    type: "search",
+    placeholder: "Find a model",
+    "aria-label": "Find a model",
+    oninput: () => turnTo(0),
+  });
   const headings = [
-    ["Model", "Health", "Recent loss", "Loss over its life"].map((text) => el("th", text)),
+    ["Model", "Health", "Recent loss", "Loss and baseline"].map((text) => el("th", text)),
     COUNTS.map(([text]) => el("th.number", text)),
   ];
   const listing = el(
@@ -52,7 +57,9 @@ export function overviewPage(signal) {
     rows = new Map(report.models.map(({ name }) => [name, rows.get(name) ?? new Row(name)]));
     const nodes = [...rows.values()].map((row) => row.node);
     for (const node of [...body.children]) if (!nodes.includes(node)) node.remove();
-    nodes.forEach((node, i) => body.children[i] === node || body.insertBefore(node, body.children[i]));
+    nodes.forEach(
+      (node, i) => body.children[i] === node || body.insertBefore(node, body.children[i]),
+    );
     sweepCharts();
     for (const model of report.models) rows.get(model.name).show(model);
   }
@@ -80,13 +87,26 @@ function pager({ matches, models }, offset, turnTo) {
   ];
 }
 
+const inline = (label) => (label === label.toUpperCase() ? label : label.toLowerCase());
+
 class Row {
   constructor(name) {
     this.href = `#/models/${name}`;
-    this.trend = new Chart({ label: `The loss of ${name} over its life`, kind: "spark", y: { range: (_, low, high) => [0, 1.1 * high || 1] } });
+    this.trend = new Chart({
+      label: `The loss of ${name} over its life`,
+      kind: "spark",
+      y: { range: (_, low, high) => [0, 1.1 * high || 1] },
+    });
     [this.title, this.health, this.loss] = [el("td.title"), el("td.health"), el("td.loss")];
     this.counts = COUNTS.map(([label]) => el("td.number", { "data-label": label }));
-    this.node = el("tr", this.title, this.health, this.loss, el("td.trend", this.trend.node), this.counts);
+    this.node = el(
+      "tr",
+      this.title,
+      this.health,
+      this.loss,
+      el("td.trend", this.trend.node),
+      this.counts,
+    );
   }
 
   show(model) {
@@ -103,14 +123,25 @@ class Row {
     const measure = MEASURES[model.standing?.metric];
     update(
       this.loss,
-      measure ? [el("b", measure.format(model.standing.loss)), el("span.muted", ` ${measure.label.toLowerCase()}`)] : "–",
+      measure
+        ? [
+            el("b", measure.format(model.standing.loss)),
+            el("span.muted", ` ${inline(measure.label)}`),
+          ]
+        : "–",
       measure && el(".muted", againstBaseline(model.standing)),
     );
     COUNTS.forEach(([, read, format], i) => {
       update(this.counts[i], model.serving ? format(read(model)) : "–");
       this.counts[i].classList.toggle("muted", !read(model));
     });
-    const values = model.trend.length > 1 ? model.trend : [];
-    this.trend.draw([...values.keys()], [{ colour: "champion", width: 1.5, fill: true, values }]);
+    const { loss = [], baseline = [] } = model.trend ?? {};
+    this.trend.draw(
+      [...loss.keys()],
+      [
+        { colour: "baseline", width: 1, dash: [3, 3], values: baseline },
+        { colour: "champion", width: 1.5, fill: true, values: loss },
+      ],
+    );
   }
 }

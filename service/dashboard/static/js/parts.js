@@ -12,8 +12,22 @@ export function card(title, { span = 12, tools } = {}, ...body) {
 export function table(columns, rows) {
   const specs = columns.map((column) => [column].flat());
   const cell = (tag, i, content) => el([tag, ...specs[i].slice(1)].join("."), content);
-  const head = el("thead", el("tr", specs.map(([heading], i) => cell("th", i, heading))));
-  const body = el("tbody", rows.map((row) => el("tr", row.map((c, i) => cell("td", i, c)))));
+  const head = el(
+    "thead",
+    el(
+      "tr",
+      specs.map(([heading], i) => cell("th", i, heading)),
+    ),
+  );
+  const body = el(
+    "tbody",
+    rows.map((row) =>
+      el(
+        "tr",
+        row.map((c, i) => cell("td", i, c)),
+      ),
+    ),
+  );
   return el(".scroll", el("table", head, body));
 }
 
@@ -31,7 +45,10 @@ export function findings({ degraded, findings = [] }) {
 }
 
 export function facts(pairs) {
-  return el("dl.facts", pairs.map(([name, value]) => el("div", el("dt", name), el("dd", value))));
+  return el(
+    "dl.facts",
+    pairs.map(([name, value]) => el("div", el("dt", name), el("dd", value))),
+  );
 }
 
 export function tile(name, value, remark) {

@@ -2,6 +2,10 @@
 import { Refused } from "./api.js";
 import { moment } from "./format.js";
 
+/** A busy server, or a slow browser, is asked less often. */
+const REST_FACTOR = 10;
+const LONGEST_REST_MS = 4000;
+
 const banner = document.getElementById("connection");
 let lastHeard = null;
 
@@ -14,6 +18,7 @@ export function poll(step, seconds, signal) {
     if (signal.aborted || document.hidden) return;
     if (running) return void (again = true);
     running = true;
+    const started = performance.now();
     try {
       await step();
       showConnection(null);
@@ -22,7 +27,8 @@ export function poll(step, seconds, signal) {
       if (error.status === 401) dispatchEvent(new Event("unauthorized"));
       else showConnection(error);
     } finally {
-      timer = setTimeout(run, again ? 0 : 1000 * seconds);
+      const rest = Math.min(REST_FACTOR * (performance.now() - started), LONGEST_REST_MS);
+      timer = setTimeout(run, again ? 0 : Math.max(1000 * seconds, rest));
       running = again = false;
     }
   }

@@ -3,7 +3,12 @@ import * as api from "./api.js";
 import { el } from "./dom.js";
 
 export function signInPage(access, retry) {
-  const input = el("input", { type: "password", required: true, autofocus: true });
+  const input = el("input", {
+    type: "password",
+    autocomplete: "off",
+    required: true,
+    autofocus: true,
+  });
   const refused = Boolean(api.token());
   api.forgetToken();
 
@@ -17,9 +22,21 @@ export function signInPage(access, retry) {
     "form.card.narrow",
     { onsubmit },
     el("h1", "Sign in"),
-    el("p.muted", "Use ", el("code", "HEADRACE_READ_TOKEN"), " to look, or ", el("code", "HEADRACE_TOKEN"), " to make changes too. It is kept until this tab closes."),
+    el(
+      "p.muted",
+      "Use ",
+      el("code", "HEADRACE_READ_TOKEN"),
+      " to look, or ",
+      el("code", "HEADRACE_TOKEN"),
+      " to make changes too. It is kept until this tab closes.",
+    ),
     el("label", "Token", input),
-    refused && el("p.problem", { role: "alert" }, `That token was refused: ${access.detail}.`),
+    refused &&
+      el(
+        "p.problem",
+        { role: "alert" },
+        access.detail ?? "That token is not one of this server's.",
+      ),
     el("button.primary", "Sign in"),
   );
 }

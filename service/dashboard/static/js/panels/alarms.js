@@ -18,7 +18,9 @@ export function alarmsPanel() {
     update(
       body,
       moving.length > 0 && el("p", el("b", "Moving now: "), moving),
-      rows.length ? table([["When", "nowrap"], ["At event", "number"], "What"], rows) : note("No drift alarms, promotions or rollbacks."),
+      rows.length
+        ? table([["When", "nowrap"], ["At event", "number", "nowrap"], "What"], rows)
+        : note("No drift alarms, promotions or rollbacks."),
     );
   }
 
@@ -28,7 +30,11 @@ export function alarmsPanel() {
 function story(each) {
   if (each.kind === "rollback") return [el("b", "Rollback"), ` to version ${each.version}`];
   if (each.kind === "promotion") {
-    return [el("b", "Promotion"), ` of ${each.champion} over ${each.former}`, each.automatic && ", automatic"];
+    return [
+      el("b", "Promotion"),
+      ` of ${each.champion} over ${each.former}`,
+      each.automatic && ", automatic",
+    ];
   }
   const rise = `: the loss rose from ${number(each.loss_before)} to ${number(each.loss_after)}`;
   return [el("b", "Drift"), rise, el(".muted", moves(each.features))];
@@ -36,10 +42,15 @@ function story(each) {
 
 function moves(features) {
   const notable = features.filter(({ shift }) => shift >= NOTABLE_SHIFT).slice(0, 3);
-  return notable.map(({ feature, before, after }, i) => [i > 0 && "; ", name(feature), ` ${move(before, after)}`]);
+  return notable.map(({ feature, before, after }, i) => [
+    i > 0 && "; ",
+    name(feature),
+    ` ${move(before, after)}`,
+  ]);
 }
 
 function move(before, after) {
-  if (Math.abs(after.missing - before.missing) < 0.1) return `mean ${rough(before.mean)} → ${rough(after.mean)}`;
+  if (Math.abs(after.missing - before.missing) < 0.1)
+    return `mean ${rough(before.mean)} → ${rough(after.mean)}`;
   return `in ${wholePercent(1 - before.missing)} → ${wholePercent(1 - after.missing)} of events`;
 }

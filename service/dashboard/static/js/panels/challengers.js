@@ -21,15 +21,35 @@ export function challengersPanel(model) {
     const rows = Object.entries(metrics.challengers).map(([title, challenger]) => [
       who(title, challenger.learner),
       format(challenger.window[key]),
-      [status(...VERDICTS[challenger.comparison.verdict]), el(".muted", evidence(challenger.comparison))],
+      [
+        status(...VERDICTS[challenger.comparison.verdict]),
+        el(".muted", evidence(challenger.comparison)),
+      ],
       promotion(model, title, about.champion, challenger.comparison),
     ]);
-    const champion = [who(about.champion, health.learner), format(metrics.window[key]), "Champion", null];
+    const champion = [
+      who(about.champion, health.learner),
+      format(metrics.window[key]),
+      "Champion",
+      null,
+    ];
     update(
       body,
       table(["Learner", [label, "number"], "Standing", ["", "number"]], [champion, ...rows]),
-      !rows.length && note("A challenger learns the same events and serves none. Add one with ", el("code", `PUT /${model.path}/challengers/NAME`), "."),
-      metrics.learner?.experts && note("The champion's experts: ", Object.entries(metrics.learner.experts).map(([expert, share]) => `${expert} ${percent(share)}`).join(", "), "."),
+      !rows.length &&
+        note(
+          "A challenger learns the same events and serves none. Add one with ",
+          el("code", `PUT /${model.path}/challengers/NAME`),
+          ".",
+        ),
+      metrics.learner?.experts &&
+        note(
+          "The champion's experts: ",
+          Object.entries(metrics.learner.experts)
+            .map(([expert, share]) => `${expert} ${percent(share)}`)
+            .join(", "),
+          ".",
+        ),
     );
   }
 

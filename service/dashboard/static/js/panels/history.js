@@ -29,7 +29,10 @@ export function historyPanel() {
     for (const measure of measures) rows.set(measure, rows.get(measure) ?? new Row(measure));
     const nodes = measures.flatMap((measure) => rows.get(measure).nodes);
     if (nodes.length !== body.children.length) body.replaceChildren(...nodes);
-    update(legend, predictors.map(({ style }) => key(style)));
+    update(
+      legend,
+      predictors.map(({ style }) => key(style)),
+    );
     for (const measure of measures) {
       // A learner without probabilities has no log loss: its loss is another kind of number.
       const able = predictors.filter(({ report }) => report(metrics).lifetime[measure.key] != null);
@@ -76,7 +79,12 @@ class Row {
     });
     this.live = new Chart({
       label: `${label} now`,
-      x: { format: ago, tick: ago, steps: [5, 10, 30, 60], range: (plot, first) => [Math.min(first, -10), 0] },
+      x: {
+        format: ago,
+        tick: ago,
+        steps: [5, 10, 30, 60],
+        range: (plot, first) => [Math.min(first, -10), 0],
+      },
       y,
     });
     const figure = (chart, remark) =>
@@ -90,8 +98,15 @@ class Row {
     const ends = this.grid.map((point) => point.events);
     const span = Math.max(ends[0], Math.min(window, ends.at(-1) / 25));
     const field = this.measure.key === "accuracy" ? "accuracy" : "loss";
-    const series = predictors.map(({ style, points }) => ({ ...style, values: trailingMeans(points, field, ends, span) }));
-    this.life.draw(ends, series, history.marks.map((mark) => ({ x: mark.events, ...MARKS[mark.kind] })));
+    const series = predictors.map(({ style, points }) => ({
+      ...style,
+      values: trailingMeans(points, field, ends, span),
+    }));
+    this.life.draw(
+      ends,
+      series,
+      history.marks.map((mark) => ({ x: mark.events, ...MARKS[mark.kind] })),
+    );
   }
 
   drawLive(predictors, polled) {
@@ -99,13 +114,18 @@ class Row {
       ...style,
       values: polled.map(({ metrics }) => report(metrics)?.window[this.measure.key] ?? null),
     }));
-    this.live.draw(polled.map(({ time }) => time - polled.at(-1).time), series);
+    this.live.draw(
+      polled.map(({ time }) => time - polled.at(-1).time),
+      series,
+    );
   }
 }
 
 /** At each end, the mean over about `span` events before it. A point counts by its events. */
 function trailingMeans(points, field, ends, span) {
-  const sizes = points.map(({ events }, i) => (i ? events - points[i - 1].events : points[1]?.events - events || 1));
+  const sizes = points.map(({ events }, i) =>
+    i ? events - points[i - 1].events : points[1]?.events - events || 1,
+  );
   let last = -1;
   return ends.map((end) => {
     while (points[last + 1]?.events <= end) last += 1;
@@ -123,9 +143,16 @@ const ago = (seconds) => (seconds ? `−${duration(-seconds)}` : "now");
 
 /** A few wild points, as a model's first often are, must not flatten the rest. */
 function lossRange({ data }, low, high) {
-  const values = data.slice(1).flat().filter((value) => value != null).sort((a, b) => a - b);
+  const values = data
+    .slice(1)
+    .flat()
+    .filter((value) => value != null)
+    .sort((a, b) => a - b);
   const usual = values[Math.floor(0.9 * values.length)];
-  return [0, 1.08 * Math.min(high, 3 * usual || high) || 1];
+  return [0, 1.08 * Math.min(high, 10 * usual || high) || 1];
 }
 
-const accuracyRange = (plot, low, high) => [Math.max((low ?? 0) - 0.03, 0), Math.min((high ?? 1) + 0.03, 1)];
+const accuracyRange = (plot, low, high) => [
+  Math.max((low ?? 0) - 0.03, 0),
+  Math.min((high ?? 1) + 0.03, 1),
+];

@@ -19,9 +19,17 @@ export function labelsPanel() {
     const delay = labels.delay_seconds;
     const counts = Object.entries(COUNTS).filter(([key]) => labels[key]);
     if (!(delay || labels.waiting || counts.length)) {
-      return update(body, note("None. A prediction that is sent with an id waits here for its label."));
+      return update(
+        body,
+        note("None. A prediction that is sent with an id waits here for its label."),
+      );
     }
-    const delays = delay ? [["Half of labels come within", duration(delay.p50)], ["99% come within", duration(delay.p99)]] : [];
+    const delays = delay
+      ? [
+          ["Half of labels come within", duration(delay.p50)],
+          ["99% come within", duration(delay.p99)],
+        ]
+      : [];
     update(
       body,
       facts([

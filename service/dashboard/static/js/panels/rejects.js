@@ -7,8 +7,22 @@ export function rejectsPanel() {
   const body = el(".limited");
 
   function show({ rejects: { rejects } }) {
-    const rows = rejects.map(({ time, error, event }) => [moment(time), [error, el("code.event", event)]]);
-    update(body, rows.length ? table([["When", "nowrap"], ["Reason and event", "fill"]], rows) : note("No event has been rejected."));
+    const rows = rejects.map(({ time, error, event }) => [
+      moment(time),
+      [error, el("code.event", event)],
+    ]);
+    update(
+      body,
+      rows.length
+        ? table(
+            [
+              ["When", "nowrap"],
+              ["Reason and event", "fill"],
+            ],
+            rows,
+          )
+        : note("No event has been rejected."),
+    );
   }
 
   return { node: card("Recent rejects", {}, body), show };

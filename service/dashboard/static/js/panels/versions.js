@@ -5,25 +5,33 @@ import { count, moment } from "../format.js";
 import { card, note, table } from "../parts.js";
 import { changeButton } from "./controls.js";
 
-const REASONS = { manual: "on request", interval: "on schedule", promotion: "before a promotion", rollback: "before a rollback" };
+const REASONS = {
+  manual: "on request",
+  interval: "on schedule",
+  promotion: "before a promotion",
+  rollback: "before a rollback",
+};
 
 export function versionsPanel(model) {
   const body = el(".limited");
   const save = changeButton(model, {
     verb: "Save a version",
     question: "Save a version?",
-    consequence: "The champion is copied as it is now. If the model already keeps all that it may, the oldest one saved on request goes.",
+    consequence:
+      "The champion is copied as it is now. If the model already keeps all that it may, the oldest one saved on request goes.",
     act: async () => `Saved as version ${(await api.post(`${model.path}/versions`)).version}.`,
   });
 
   function show({ versions: { versions } }) {
     if (!versions.length) return update(body, note("None has been saved yet."));
-    const rows = versions.toReversed().map((saved) => [
-      [el("b", `Version ${saved.version}`), el(".muted", saved.learner.kind)],
-      [moment(saved.time), el(".muted", REASONS[saved.reason])],
-      count(saved.events),
-      rollback(model, saved),
-    ]);
+    const rows = versions
+      .toReversed()
+      .map((saved) => [
+        [el("b", `Version ${saved.version}`), el(".muted", saved.learner.kind)],
+        [moment(saved.time), el(".muted", REASONS[saved.reason])],
+        count(saved.events),
+        rollback(model, saved),
+      ]);
     update(body, table(["Version", "Saved", ["At event", "number"], ["", "number"]], rows));
   }
 
