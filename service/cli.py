@@ -126,10 +126,10 @@ def replay(
         from service.replay.job import Job
         from service.replay.run import replay
         from service.replay.screen import Screen
-        from service.tables import Options
 
         named = None if classes is None else tuple(map(str.strip, classes.split(",")))
-        options = Options(task, named, separator, header, decimal, dates, encoding)
+        options = {"task": task, "classes": named, "separator": separator, "header": header}
+        options |= {"decimal": decimal, "dates": dates, "encoding": encoding}
         job = Job(file, target, drop or (), options, _learner(learner), delay, check, url, model)
         report = replay(job, Screen(tables=not as_json))
         if as_json:

@@ -51,4 +51,4 @@ def _as_batch(events: list[_Event], values: bytes) -> Batch:
     lines, names, has_x, ids, labels, weights, reasons = map(list, zip(*events, strict=True))
     errors = {i: reason for i, reason in enumerate(reasons) if reason is not None}
     block = Block(b"".join(names), values, len(events))
-    return Batch(None, block, has_x, labels, ids, weights, lambda _: "", errors, lines)
+    return Batch(None, block, has_x, labels, ids, weights, str, errors, lines)

@@ -1,10 +1,8 @@
-"""What a replay is asked to do, and what came of it."""
+"""What a replay is asked to do, and how far it has come. Light to import."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
-
-from service.tables import Batch, Options, Table
 
 MAX_EXAMPLES = 10
 
@@ -13,38 +11,40 @@ MAX_EXAMPLES = 10
 class Job:
     file: str
     target: str
-    drop: Sequence[str] = ()
-    options: Options = field(default_factory=Options)
-    learner: str | dict[str, Any] | None = None
-    delay: int = 0
-    check: bool = True
-    url: str | None = None
-    model: str | None = None
+    drop: Sequence[str]
+    options: dict[str, Any]
+    """The fields of `tables.Options`."""
+    learner: str | dict[str, Any] | None
+    delay: int
+    check: bool
+    url: str | None
+    model: str | None
 
-    def spec(self, table: Table) -> dict[str, Any]:
-        """Of a new model for this table."""
-        spec: dict[str, Any] = {"task": table.task}
-        if table.classes not in (None, ("false", "true")):
-            spec["classes"] = table.classes
-        if self.learner is not None:
-            spec["learner"] = self.learner
-        return spec | {"features": {"types": dict.fromkeys(table.categories, "category")}}
+
+@dataclass
+class Reading:
+    """What is known of the table so far."""
+
+    target: str
+    spec: dict[str, Any]
+    """Of a new model for it."""
+    notes: list[str]
+    malformed_examples: list[str]
+    total_bytes: int | None
+    bytes_read: int = 0
+    without_target: int = 0
+    malformed: int = 0
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass
 class Tally:
-    """Every row ends up in one of these counts."""
+    """What the model made of the rows that it was given."""
 
     events: int = 0
     duplicates: int = 0
-    without_target: int = 0
-    malformed: int = 0
     refused: int = 0
     examples: list[str] = field(default_factory=list)
-
-    @property
-    def rejected(self) -> int:
-        return self.without_target + self.malformed + self.refused
 
     def refuse(self, line: int, reason: str) -> None:
         self.refused += 1
@@ -53,11 +53,10 @@ class Tally:
 
 
 class Destination(Protocol):
-    """A model that takes the rows."""
+    """A model that takes the table's rows."""
 
-    def learn(self, rows: Batch, tally: Tally) -> None: ...
-
-    def finish(self, tally: Tally) -> None: ...
+    def feed(self, tally: Tally) -> Iterator[Reading]:
+        """Learn the whole table, pausing after each piece."""
 
     def learner(self) -> str: ...
 

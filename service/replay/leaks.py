@@ -29,16 +29,16 @@ class Leaks:
     def __init__(self, regression: bool) -> None:
         self._regression = regression
         self._sample: list[tuple[dict[str, Any], Any]] = []
-        self._seen, self._stride = 0, 1
+        self.rows, self._stride = 0, 1
 
     def watch(self, rows: Batch) -> None:
         width = len(rows.x[0]) if isinstance(rows.x, list) else rows.x.num_columns
         most = min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // (width + 1), 4 * _LEAST_ROWS))
-        while (self._seen + len(rows)) / self._stride > most:
+        while (self.rows + len(rows)) / self._stride > most:
             self._stride *= 2
             self._sample = self._sample[::2]
-        taken = chosen(rows, (self._seen + np.arange(len(rows))) % self._stride == 0)
-        self._seen += len(rows)
+        taken = chosen(rows, (self.rows + np.arange(len(rows))) % self._stride == 0)
+        self.rows += len(rows)
         # A cell that Python cannot hold has its row rejected, and is reported there.
         with contextlib.suppress(*UNREADABLE):
             self._sample += [(dict(_flat(e["x"])), e["y"]) for e in as_events(taken)]

@@ -1,17 +1,13 @@
 """The rows of a table that have a target, as events."""
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import compress
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from service.events.arrow import cells
 from service.tables import Batch
-
-Item = TypeVar("Item")
 
 
 def chosen(rows: Batch, mask: Any) -> Batch:
@@ -32,11 +28,3 @@ def as_events(rows: Batch) -> list[dict[str, Any]]:
     xs = x if isinstance(x, list) else cells.objects(x.schema.names, x.columns, len(rows))
     keys = zip(xs, rows.y.to_pylist(), rows.ids or absent, rows.weights or absent, strict=True)
     return [{"x": x, "y": y, "id": id, "weight": weight} for x, y, id, weight in keys]
-
-
-def read_ahead(items: Iterator[Item], pool: ThreadPoolExecutor) -> Iterator[Item]:
-    """Each item, while the pool makes the next."""
-    coming = pool.submit(next, items, None)
-    while (item := coming.result()) is not None:
-        coming = pool.submit(next, items, None)
-        yield item

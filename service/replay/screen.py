@@ -9,6 +9,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 from rich.table import Table
 
+from service.replay.job import Reading
+
 Report = dict[str, Any]
 
 _METRICS = {
@@ -51,8 +53,8 @@ class Screen:
         self._err.print(f"Warning: {warning}", style="yellow", soft_wrap=True)
 
     @contextmanager
-    def progress(self, total_bytes: int | None) -> Iterator[Callable[[int, int], None]]:
-        """Gives a function to call with the bytes and the rows so far."""
+    def progress(self) -> Iterator[Callable[[Reading, int], None]]:
+        """Gives a function to call with the reading and the rows so far."""
         columns = BarColumn(), TaskProgressColumn(), "{task.description}", TimeRemainingColumn()
         with Progress(
             *columns,
@@ -61,8 +63,13 @@ class Screen:
             disable=not self._err.is_terminal,
             redirect_stdout=self._out.is_terminal,
         ) as bar:
-            task = bar.add_task("", total=total_bytes)
-            yield lambda read, rows: bar.update(task, completed=read, description=f"{rows:,} rows")
+            task = bar.add_task("", total=None)
+            yield lambda reading, rows: bar.update(
+                task,
+                total=reading.total_bytes,
+                completed=reading.bytes_read,
+                description=_rows(rows),
+            )
 
     def waiting(self, what: str) -> AbstractContextManager[Any]:
         return self._err.status(what)

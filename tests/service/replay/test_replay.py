@@ -11,6 +11,7 @@ import pytest
 from typer.testing import CliRunner
 
 from service.cli import app
+from service.replay.remote import Remote
 from service.tables import source
 from tests.servers import ROOT, ndjson
 
@@ -121,16 +122,15 @@ def test_codes_with_leading_zeros_are_all_categories(write, server, name):
 
 
 def test_an_interrupted_feed_goes_on_and_learns_nothing_twice(write, server, name, monkeypatch):
-    from service.replay.remote import Remote
-
-    def interrupted(self, rows, tally):
-        if tally.events:
+    def interrupted(self, rows, seq):
+        receipt = send(self, rows, seq)
+        if seq:
             raise KeyboardInterrupt
-        learn(self, rows, tally)
+        return receipt
 
-    path, remote, learn = write(ROWS), ("--url", server.url, "--model", name), Remote.learn
+    path, remote, send = write(ROWS), ("--url", server.url, "--model", name), Remote._send
     with monkeypatch.context() as patch:
-        patch.setattr(Remote, "learn", interrupted)
+        patch.setattr(Remote, "_send", interrupted)
         assert run(path, *LOGISTIC, *remote).exit_code != 0
     had = server.show(name)["events"]
     resumed = report(write(ROWS, "renamed.csv"), *remote, "--task", "binary", target="STATE")
