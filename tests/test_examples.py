@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from tests.servers import ROOT
+from tests.redis_servers import RedisServer
+from tests.servers import ROOT, Server, eventually
 
 
 def run(server, *arguments, **env):
@@ -33,3 +34,11 @@ def test_the_clients_page(server):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/client.md").read_text(), re.DOTALL)
     run(server, "-c", "\n".join(block for block in blocks if "Producer" not in block))
     assert server.show("orders")["events"] == 7
+
+
+def test_the_redis_producer_learns_its_backfill_once():
+    with RedisServer() as redis, Server("--redis", redis.url) as server:
+        for _ in range(2):
+            output = run(server, "examples/redis_producer.py", HEADRACE_REDIS=redis.url)
+            assert int(output.split()[-1]) == pytest.approx(70, abs=6)
+        eventually(lambda: server.show("demand")["events"] == 5002)
