@@ -31,7 +31,10 @@ SPECS: tuple[type[LearnerSpec], ...] = (
 KINDS = {spec.model_fields["kind"].default: spec for spec in SPECS}
 
 
-def default_kind(task: Task) -> str:
+DEFAULT_KIND = "auto"
+
+
+def linear_kind(task: Task) -> str:
     return "linear" if task == "regression" else "logistic"
 
 

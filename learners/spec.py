@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from learners.contract import LearnerSpec
 from learners.features.spec import FeatureSpec, Spec
 from learners.labels import MAX_CLASSES, Label, Labels, Task
-from learners.registry import KINDS, AnyLearner, default_kind
+from learners.registry import DEFAULT_KIND, KINDS, AnyLearner, linear_kind
 
 
 class LearningSpec(Spec):
@@ -18,17 +18,16 @@ class LearningSpec(Spec):
         max_length=MAX_CLASSES,
         description="Binary: negative, then positive. Multiclass: a closed list; else it grows.",
     )
-    learner: AnyLearner = Field(
-        default_factory=lambda fields: KINDS[default_kind(fields["task"])]()
-    )
+    learner: AnyLearner = KINDS[DEFAULT_KIND]()
     features: FeatureSpec = FeatureSpec()
 
     @model_validator(mode="before")
     @classmethod
     def _default_kind(cls, given: Any) -> Any:
-        """Options without a kind are the default learner's."""
+        """Options without a kind are those of the task's linear learner."""
         if isinstance(given, dict) and isinstance(given.get("learner"), dict) and "task" in given:
-            return {**given, "learner": {"kind": default_kind(given["task"]), **given["learner"]}}
+            kind = linear_kind(given["task"]) if given["learner"] else DEFAULT_KIND
+            return {**given, "learner": {"kind": kind, **given["learner"]}}
         return given
 
     @model_validator(mode="after")

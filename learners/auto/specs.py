@@ -31,10 +31,10 @@ class _Priors(NamedTuple):
 
 _IN_LOG_ODDS = _Priors(additive=4.0, quick=1.0, line=1.0)
 _IN_DEVIATIONS = _Priors(additive=0.9, quick=0.3, line=0.3)
-_START = 0.0, 0.01, 0.28, 0.03, 0.19, 0.34, 0.05, 0.1
+_START = 0.0, 0.01, 0.24, 0.03, 0.31, 0.29, 0.04, 0.08
 """Each steady opinion's share before anything is learned."""
 _MIXER_PRIOR = 0.015
-_CORRECTION_PRIORS = 0.1, 0.05, 0.03, 0.01
+_CORRECTION_PRIORS = 0.1, 0.05, 0.03, 0.003
 """The staler the labels, the less is expected of them."""
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from learners import Classifier
 from learners.errors import BadEvent
-from learners.registry import default_kind
+from learners.registry import DEFAULT_KIND
 from tests.learners.support import Model, fingerprint, leaves, not_finite
 
 LINEAR = {"binary": "logistic", "regression": "linear"}
@@ -16,11 +16,11 @@ CHANGE = 1000
 
 
 def kinds(task):
-    return pytest.mark.parametrize("kind", sorted({LINEAR[task], default_kind(task)}))
+    return pytest.mark.parametrize("kind", sorted({LINEAR[task], DEFAULT_KIND}))
 
 
 both_tasks = pytest.mark.parametrize(
-    ("task", "kind"), sorted({(t, k) for t in LINEAR for k in (LINEAR[t], default_kind(t))})
+    ("task", "kind"), sorted({(t, k) for t in LINEAR for k in (LINEAR[t], DEFAULT_KIND)})
 )
 
 
