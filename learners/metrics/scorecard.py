@@ -42,6 +42,11 @@ class Scorecard:
         self._add(outcomes, now)
         return outcomes
 
+    def date(self, now: float) -> None:
+        """Give this time to the points of the history that have none."""
+        times = self._history.points[:, 0]
+        times[times == 0] = now
+
     def lifetime(self) -> dict[str, Any]:
         return self._metrics(self._lifetime, self._ranking)
 

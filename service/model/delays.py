@@ -15,11 +15,18 @@ class Delays:
     def __init__(self) -> None:
         self._counts = Counter[int]()
         self._total = self._longest = 0.0
+        self.undated = Counter[float]()
+        """Labels whose own time is not known yet, by the time of their predictions."""
 
-    def add(self, seconds: float) -> None:
-        self._counts[round(math.log2(max(seconds, _SHORTEST)) * _STEPS_PER_DOUBLING)] += 1
-        self._total += seconds
+    def add(self, seconds: float, count: int = 1) -> None:
+        self._counts[round(math.log2(max(seconds, _SHORTEST)) * _STEPS_PER_DOUBLING)] += count
+        self._total += seconds * count
         self._longest = max(self._longest, seconds)
+
+    def date(self, now: float) -> None:
+        for since, count in self.undated.items():
+            self.add(now - since, count)
+        self.undated.clear()
 
     def report(self) -> dict[str, float] | None:
         if not (count := self._counts.total()):
@@ -36,8 +43,15 @@ class Delays:
 
     def save(self) -> Saved:
         counts = sorted(self._counts.items())
-        return {"counts": counts, "total": self._total, "longest": self._longest}
+        undated = list(self.undated.items())
+        return {
+            "counts": counts,
+            "total": self._total,
+            "longest": self._longest,
+            "undated": undated,
+        }
 
     def load(self, saved: Saved) -> None:
         self._counts.update({int(step): int(count) for step, count in saved["counts"]})
+        self.undated.update({float(since): int(count) for since, count in saved["undated"]})
         self._total, self._longest = float(saved["total"]), float(saved["longest"])

@@ -32,6 +32,8 @@ class Desk:
         self._spec, self._max_ids, self._labels = spec.labels, spec.max_ids, labels
         self._default = None if spec.labels.default is None else labels.encode(spec.labels.default)
         self.clock = 0.0
+        self.is_undated = False
+        """Whether producers' events have come since the clock was set, who knows how long after."""
         self.counts = Counter[str]()
         self.delays = Delays()
         self.waiting = Ledger()
@@ -197,7 +199,10 @@ class Desk:
 
     def _meet(self, plan: Plan, i: int, id: str, label: float, weight: float) -> str:
         """A label finds its prediction waiting."""
-        self.delays.add(self.clock - (self.waiting.time(id) or self.clock))
+        if (since := self.waiting.time(id)) and self.is_undated:
+            self.delays.undated[since] += 1
+        else:
+            self.delays.add(self.clock - (since or self.clock))
         if self._default is not None:
             plan.answers[i] = plan.row(self.waiting.get(id))
             self.held.add(id, _LABEL.pack(label, weight))
@@ -242,6 +247,7 @@ class Desk:
     def save(self) -> Saved:
         return {
             "clock": self.clock,
+            "is_undated": self.is_undated,
             "counts": dict(sorted((+self.counts).items())),
             "delays": self.delays.save(),
             **{name: ledger.save() for name, ledger in self._ledgers().items()},
@@ -250,6 +256,7 @@ class Desk:
     def load(self, saved: Saved) -> None:
         self.clock = float(saved["clock"])
         self.counts.update({name: int(count) for name, count in saved["counts"].items()})
+        self.is_undated = bool(saved["is_undated"])
         self.delays.load(saved["delays"])
         for name, ledger in self._ledgers().items():
             ledger.load(saved[name])

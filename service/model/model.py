@@ -88,7 +88,7 @@ class Model:
             yield self.controls.obey(item)
         else:
             if isinstance(item, Clock):
-                self.desk.clock = max(self.desk.clock, item.time)
+                self._set_clock(item.time)
             else:
                 self.desk.stamp()
                 self.controls.act_unasked()
@@ -100,7 +100,8 @@ class Model:
         """Whether anything waits on the clock."""
         desk = self.desk
         return (
-            desk.waiting.unstamped
+            desk.is_undated
+            or desk.waiting.unstamped
             or desk.early.unstamped
             or desk.is_overdue(now)
             or self.controls.is_due(now)
@@ -125,11 +126,28 @@ class Model:
         flags = np.full(len(batch), champion.probabilistic)
         return Result(batch, plan, self.labels, champion.predict(batch.block), flags)
 
+    @property
+    def _now(self) -> float:
+        """0 for producers' events, which get their time when the clock is next set."""
+        return 0.0 if self.desk.is_undated else self.desk.clock
+
+    def _set_clock(self, time: float) -> None:
+        now = self.desk.clock = max(self.desk.clock, time)
+        if self.desk.is_undated:
+            self.desk.is_undated = False
+            self.desk.delays.date(now)
+            self.scores.date(now)
+            for notes in (self.rejects, self.scores.alarms):
+                for i, note in enumerate(list(notes)):
+                    if not note["time"]:  # A snapshot being written may share the old one.
+                        notes[i] = note | {"time": now}
+
     def _take(self, batch: Batch) -> Result:
+        self.desk.is_undated |= bool(batch.entries)
         plan = self.desk.plan(batch)
         self.desk.counts["rejected"] += len(plan.errors)
         for i in sorted(plan.errors)[-_KEPT_REJECTS:]:
-            time = self.desk.clock or None
+            time = self._now or None
             self.rejects.append({"time": time, "error": plan.errors[i], "event": batch.source(i)})
         return Result(batch, plan, self.labels, *self._carry_out(plan, batch.block))
 
@@ -148,7 +166,7 @@ class Model:
         answers, probabilistic = table.answers()
         learning = np.flatnonzero(steps.actions & LEARN)
         scored = table.in_champions_terms(answers, probabilistic)
-        self.scores.update(table, steps, learning, scored, self.desk.clock)
+        self.scores.update(table, steps, learning, scored, self._now)
         if len(learning):
             _, learned, labels, weights = steps.at(learning)
             self.recent.add(table.rows, learned, labels, weights, scored)

@@ -65,6 +65,13 @@ class Scores:
             self.events += len(learning)
         self._watch(table, steps, watched, len(steps.rows))
 
+    def date(self, now: float) -> None:
+        """Give a time to what was scored without one."""
+        challengers = [challenger.scorecard for challenger in self._lineup.challengers.values()]
+        for scorecard in (self.served, self.without_id, *self.baselines.values(), *challengers):
+            if scorecard:
+                scorecard.date(now)
+
     def _score(self, table: Table, labelled: Steps, answers: Matrix, now: float) -> Matrix:
         _, rows, labels, weights = labelled
         outcomes = self.served.update(answers, rows, labels, weights, now)
@@ -89,7 +96,7 @@ class Scores:
         self.alarms.append(
             {
                 "events": events,
-                "time": now,
+                "time": now or None,
                 "began_at_events": max(events - alarm.events_ago, 0),
                 "loss_before": alarm.before,
                 "loss_after": alarm.after,

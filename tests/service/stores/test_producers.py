@@ -2,15 +2,25 @@
 
 import json
 import random
+import time
 
 import pytest
 from redis.exceptions import NoPermissionError
 
+from service.events import entries
 from service.stores.redis import keys
 from tests.redis_servers import events_key, predictions_key
 from tests.servers import ROOT, eventually, ndjson
 from tests.service.model.support import answered, asked, stream
-from tests.service.stores.support import PROBE, produce, published, state, unbroken, wait_for
+from tests.service.stores.support import (
+    PROBE,
+    metrics,
+    produce,
+    published,
+    state,
+    unbroken,
+    wait_for,
+)
 
 
 def test_entries_batches_and_requests_teach_the_same(replicas, redis, name):
@@ -68,6 +78,22 @@ def test_late_labels_are_scored_as_served_and_the_rest_expire(replicas, redis, n
     produce(redis, brief, asked(events))
     wait_for(brief, 200, *replicas)
     assert other.show(brief)["labels"]["defaulted"] == 200
+
+
+def test_producers_events_get_their_time_from_the_next_entry_not_the_last(replicas, redis, name):
+    one, other = replicas
+    one.create(name, learner="logistic")
+    generation, long_ago = redis.hget(keys.MODELS, name).decode(), time.time() - 3600
+    prediction = entries.events("predict", ndjson([{"x": PROBE, "id": "e1"}]))
+    redis.xadd(events_key(name), entries.signed(prediction, generation, long_ago))
+    produce(redis, name, [{"id": "e1", "y": 1}, {"id": "bad"}])
+    delays = eventually(lambda: metrics(other, name).get("labels", {}).get("delay_seconds"))
+    (point,), (reject,) = (
+        other.show(name, "history")["points"],
+        other.show(name, "rejects")["rejects"],
+    )
+    assert delays["max"] >= 3600
+    assert point["time"] == reject["time"] >= long_ago + 3600
 
 
 def test_a_far_future_id_moves_no_clock(replicas, redis, name):
