@@ -25,7 +25,7 @@ class Event(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 
 _KEYS = frozenset(Event.__struct_fields__)
 _decode_event = msgspec.json.Decoder(Event).decode
-_NOT_PLAIN = (msgspec.DecodeError, UnicodeError, RecursionError)
+NOT_PLAIN = (msgspec.DecodeError, UnicodeError, RecursionError)
 """msgspec is the quicker parser; pydantic's reads NaN, and has the last word on what it refuses."""
 _WORTH_A_SHAPE = 8
 _SLICE_BYTES = 1 << 19
@@ -55,7 +55,7 @@ def read_lines(reader: Reader, verb: Verb | None, lines: list[bytes]) -> Batch:
         return lines[i][:1000].decode(errors="replace").strip()
 
     if shape := common_shape(reader, lines, lambda line: parse(line).x):
-        with contextlib.suppress(*_NOT_PLAIN):
+        with contextlib.suppress(*NOT_PLAIN):
             xs, labels, ids, weights = _columns(map(shape.decode_event, lines))
             return Batch(verb, shape.block(xs), [True] * len(xs), labels, ids, weights, source)
     return read_events(reader, verb, lines, parse, source)
@@ -101,7 +101,7 @@ def parse(text: bytes) -> Event:
     try:
         if len(text) <= MAX_EVENT_BYTES:
             return _decode_event(text)
-    except _NOT_PLAIN:
+    except NOT_PLAIN:
         pass
     return checked(parse_json(text, "event"))
 
