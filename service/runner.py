@@ -14,6 +14,7 @@ from service.events.entries import Entry
 from service.log.applier import Applier, Sink, Timed
 from service.log.fold import Fold
 from service.log.follower import Follower
+from service.log.saver import Saver
 from service.log.writes import Done, Write, answering
 from service.log.writes import Reply as Reply
 from service.model.model import Model, Outcome
@@ -49,7 +50,7 @@ class Runner:
         self._has_news = self._is_stopping = False
         self._ticked_at = 0.0
         self._worker: asyncio.Task[None] | None = None
-        self._saver: asyncio.Task[None] | None = None
+        self._saver = Saver(keeper, applier, self._is_shared)
 
     @property
     def model(self) -> Model:
@@ -99,10 +100,10 @@ class Runner:
     async def stop(self, save: bool = True) -> None:
         """Finish what was begun. The last snapshot leaves an upgraded server nothing to replay."""
         self._is_stopping = True
-        while task := self._worker or self._saver:
+        while task := self._worker or self._saver.task:
             await task
         if save and self._follower and self.place.position != self.keeper.position:
-            await self._save(self._follower, urgent=True)
+            await self._saver.save(self._follower, urgent=True, checkpoint=False)
 
     def notice(self) -> None:
         """Someone may have added to the log."""
@@ -234,32 +235,11 @@ class Runner:
                 self._append_singles()
 
     def _save_if_due(self) -> None:
-        if self._follower and not (self._saver or self._is_stopping):
-            urgent = self._follower.fold.must_save
-            if self.keeper.is_due(urgent):
-                self._saver = asyncio.create_task(self._save(self._follower, urgent))
-
-    async def _save(self, follower: Follower, urgent: bool) -> None:
-        try:
-            if (stored := await self.keeper.claim(follower.fold.place, urgent)) is None:
-                return
-            async with self.between_entries:
-                if not self._follower:
-                    return
-                fold, place = follower.fold, follower.fold.place
-                saved = await self.keeper.capture(fold.model)
-            # Whoever loads the snapshot will not make these predictions again.
-            await follower.settle(fold)
-            await self.keeper.save(saved, place, stored)
-            fold.must_save &= not urgent or fold.place.gaps != place.gaps
-            if self._is_shared and not self._is_stopping:
-                await follower.note(self._applier.notes.checkpoint())
-        except Refusal as refusal:
-            self.keeper.postpone(refusal)
-        finally:
-            self._saver = None
+        if self._follower and not self._is_stopping:
+            self._saver.save_if_due(self._follower)
 
     def _fail(self, error: Exception) -> None:
         """Its state may be half changed, so this model serves nothing more. Others go on."""
         logger.error("%s has stopped", self.key.name, exc_info=error)
         self._follower, self.failure = None, str(error) or repr(error)
+        self._saver.is_spoiled = True

@@ -18,7 +18,7 @@ from service.http.common import Error, Json, TheCatalog
 from service.http.door import Door
 from service.http.guard import Guard
 from service.http.latency import Latencies
-from service.settings import Settings
+from service.settings import Scope, Settings
 
 _REFUSED = {"model": Error, "description": "Refused"}
 
@@ -71,15 +71,19 @@ async def alive() -> Json:
     return Json({"status": "ok"})
 
 
-async def ready(catalog: TheCatalog) -> Json:
+async def ready(request: Request, catalog: TheCatalog) -> Json:
     """Every model has been loaded and has caught up with its log.
 
     While the store is in trouble the status is `degraded`: predictions go on, so this stays 200.
+    The detail names hosts and models, so it is given only to a caller who may read.
     """
+    if detail := catalog.degraded:
+        try:
+            request.app.state.guard.check(dict(request.headers.raw), Scope.READ)
+        except Refusal:
+            detail = "the store is in trouble; send a token to see how"
     if not catalog.ready:
-        catalog.check_is_listed()
-        raise Unavailable("models are still loading; retry shortly")
-    detail = catalog.degraded
+        raise Unavailable(f"{detail or 'models are still loading'}; retry shortly")
     return Json({"status": "degraded", "detail": detail} if detail else {"status": "ready"})
 
 

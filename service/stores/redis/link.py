@@ -34,6 +34,7 @@ class Link:
         self._awaited = deque[asyncio.Future[Any]]()
         self._patience: float = _PATIENCE_SECONDS
         self._unanswered_bytes = 0
+        self._watch_arrivals()
         self._tasks = asyncio.create_task(self._receive()), asyncio.create_task(self._time_out())
 
     @classmethod
@@ -50,7 +51,8 @@ class Link:
             maint_notifications_config=MaintNotificationsConfig(enabled=False),
         )
         try:
-            await asyncio.wait_for(connection.connect(), _CONNECT_SECONDS)
+            async with asyncio.timeout(_CONNECT_SECONDS):
+                await connection.connect()
         except TimeoutError:
             raise exceptions.TimeoutError("it does not answer") from None
         return cls(connection)
@@ -97,10 +99,20 @@ class Link:
             self._answer(self.error)
         self.on_close()
 
+    def _watch_arrivals(self) -> None:
+        """A long reply on a slow network is no stall."""
+        stream: Any = self._connection._reader
+        feed = stream.feed_data
+
+        def feed_data(data: bytes) -> None:
+            self._patience = _PATIENCE_SECONDS
+            feed(data)
+
+        stream.feed_data = feed_data
+
     def _answer(self, result: Any) -> None:
         if not (reply := self._awaited.popleft()).done():
             reply.set_result(result)
-        self._patience = _PATIENCE_SECONDS
         if not self._awaited:
             self._unanswered_bytes = 0
 

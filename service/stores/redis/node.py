@@ -25,7 +25,12 @@ class Node:
         self.is_crowded = self.is_full = False
 
     @classmethod
-    async def open(cls, options: Options, changed: Callable[[list[bytes] | None], None]) -> Self:
+    async def open(
+        cls,
+        options: Options,
+        changed: Callable[[list[bytes] | None], None],
+        closed: Callable[[], None],
+    ) -> Self:
         with contextlib.ExitStack() as undo:
             undo.callback((reads := await Link.open(options)).close)
             undo.callback((writes := await Link.open(options)).close)
@@ -36,6 +41,12 @@ class Node:
                 await reads.track(changed)
                 node.tracks = True
             undo.pop_all()
+
+        def close() -> None:
+            node.close()
+            closed()
+
+        reads.on_close = writes.on_close = close
         return node
 
     @property

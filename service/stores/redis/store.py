@@ -1,6 +1,7 @@
 """The store's operations, as commands and scripts."""
 
 import asyncio
+import contextlib
 import secrets
 from collections.abc import Callable
 from itertools import chain
@@ -9,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from service.errors import NotFound, Unavailable
+from service.errors import Invalid, NotFound, Unavailable
 from service.events.entries import Entry
 from service.snapshots.codec import Snapshot
 from service.stores.base import (
@@ -35,7 +36,7 @@ _SECONDS_BETWEEN_SNAPSHOTS = 1.0
 _REMEMBERED_DELETIONS = 10_000
 _WAIT_MILLISECONDS = 2000
 _PAGE_BYTES = 1 << 21
-_FIRST_COUNT, _LARGEST_COUNT = 32, 2048
+_FIRST_COUNT, _LARGEST_COUNT = 8, 2048
 _ANSWERS_AT_ONCE = 1000
 _LIST = keys.MODELS, keys.DELETED
 
@@ -46,7 +47,7 @@ class RedisStore:
         self._network = Network(self._address)
         self._token = secrets.token_hex(8)
         self._counts: dict[str, int] = {}
-        """For a model that is behind, how many entries make a page."""
+        """How many entries make a page, going by the model's last. Redis cannot count in bytes."""
 
     @property
     def trouble(self) -> str | None:
@@ -65,11 +66,10 @@ class RedisStore:
     async def vet(self) -> None:
         """Refuse a Redis that can be reached and will not do. One that is away may yet come."""
         network = Network(self._address)
-        network.trouble = "not connected yet"  # So that it logs nothing.
-        try:
-            await network.survey()
-        finally:
-            network.close()
+        with contextlib.closing(network):
+            for fault in await network.survey():
+                if isinstance(fault, Invalid):
+                    raise fault
 
     async def watch(
         self, log_changed: Callable[[str | None], None], list_changed: Callable[[], None]
@@ -151,10 +151,10 @@ class RedisStore:
         fields = list(map(iter, lists))  # Zipped with itself, each gives names with their values.
         entries: list[Entry] = list(map(dict, map(zip, fields, fields)))
         size = sum(map(len, chain.from_iterable(lists)))
-        if more := len(rows) == count:
-            fitting = count * _PAGE_BYTES // (size + 1) + 1
-            self._counts[key.name] = min(fitting, 4 * count, _LARGEST_COUNT)
-        return Page(entries, lambda i: keys.position(rows[i][0]), size, more)
+        if rows:
+            fitting = len(rows) * _PAGE_BYTES // (size + 1) + 1
+            self._counts[key.name] = min(fitting, _FIRST_COUNT + 4 * len(rows), _LARGEST_COUNT)
+        return Page(entries, lambda i: keys.position(rows[i][0]), size, len(rows) == count)
 
     async def extent(self, key: Key, position: Position) -> Extent:
         id, new_log = keys.entry_id(position), secrets.token_hex(8)

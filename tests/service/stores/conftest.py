@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 from tests.redis_servers import DURABLE, RedisServer
@@ -18,9 +20,13 @@ def pair(redis):
 
 
 @pytest.fixture
-def replicas(pair):
-    """Two servers on one Redis. A test may stop any of the three, if it leaves them running."""
+def replicas(redis, pair):
+    """Two servers on one Redis. A test may stop any of the three."""
     yield pair
+    for server in (redis, *pair):
+        server.process.send_signal(signal.SIGCONT)
+        if server.process.poll() is not None:
+            server.start()
     for model in pair[0].call("GET", "/models")["models"]:
         eventually(lambda model=model: pair[0].delete(f"/models/{model['name']}").status_code < 500)
     for server in pair:

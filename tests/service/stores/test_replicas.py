@@ -74,6 +74,19 @@ def test_the_log_is_trimmed_and_a_replica_left_behind_loads_the_snapshot(replica
     assert f"{name} differs" not in one.output() + other.output()
 
 
+def test_lag_counts_the_entries_still_to_come(replicas, redis, name):
+    one, other = replicas
+    one.create(name)
+    with paused(other):
+        with paused(one):
+            for _ in range(100):
+                redis.xadd(events_key(name), {"batch": b'{"x": {"a": "b"}, "y": 1}\n' * 1000})
+        behind = eventually(lambda: (report := one.show(name))["lag"] > 20 and report)
+    assert behind["lag"] >= 100 - behind["events"] // 1000
+    wait_for(name, 100_000, one)
+    eventually(lambda: one.show(name)["lag"] == 0)
+
+
 def test_a_replica_that_differs_takes_the_others_snapshot(replicas, redis, name):
     one, other = replicas
     one.create(name, learner="logistic")
