@@ -25,11 +25,11 @@ bench: .venv/installed redis-server
 soak: .venv/installed redis-server
 	$(BIN)/python -m benchmarks.soak
 
-# The dashboard's tests drive Chromium: the one on PATH, else Playwright's own, else Debian's.
+# The dashboard's tests drive Chromium: the one on PATH, else Debian's, else Playwright's own.
 browser: .venv/installed
 	@command -v chromium || command -v chromium-browser || command -v google-chrome \
-		|| $(BIN)/playwright install --only-shell chromium \
 		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qqy chromium; } \
+		|| $(BIN)/playwright install --only-shell chromium \
 		|| { echo "Install Chromium, and put it on PATH."; false; }
 
 redis-server:

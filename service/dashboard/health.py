@@ -19,6 +19,11 @@ _ALARM_WINDOWS = 20
 _IDLE_SECONDS = 900
 _GAP_SECONDS = 86400
 _MOST_LAG = 10_000
+_CAUSES = {
+    "flushed": "its log in Redis was emptied",
+    "lost_tail": "Redis lost the end of its log",
+    "trimmed": "its log in Redis was trimmed before it had been read",
+}
 
 
 class Finding(NamedTuple):
@@ -46,11 +51,9 @@ def findings(runner: Runner, standing: Standing | None, now: float) -> list[Find
 
 def _log(runner: Runner, now: float) -> Iterator[Finding]:
     if runner.gaps and now - (gap := runner.gaps[-1])["time"] < _GAP_SECONDS:
-        entries = "Entries" if gap["entries"] is None else f"{gap['entries']:,} entries"
-        detail = (
-            f"{entries} went missing from its log near event {gap['events']:,} ({gap['cause']})."
-        )
-        yield Finding("critical", "Events lost", detail)
+        count = "" if gap["entries"] is None else f" Entries missing: {gap['entries']:,}."
+        detail = f"Near event {gap['events']:,}, {_CAUSES[gap['cause']]}.{count}"
+        yield Finding("critical", "Gap in the log", detail)
     if runner.lag >= _MOST_LAG:
         detail = f"{runner.lag:,} entries in its log have yet to be applied."
         yield Finding("warning", "Falling behind", detail)

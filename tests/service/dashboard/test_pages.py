@@ -6,6 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.redis_servers import RedisServer, events_key
 from tests.servers import Server, eventually
 from tests.service.dashboard.streams import clicks
 
@@ -112,6 +113,21 @@ def test_the_api_reference_needs_no_other_host(page, server):
     assert "unsafe" not in policy
     page.get_by_text("/models/{name}/learn", exact=True).click()
     expect(page.get_by_role("button", name="Try it out")).to_be_visible()
+
+
+def test_a_gap_in_the_log_and_a_store_that_is_down_are_told_in_words(page):
+    with RedisServer() as redis, Server("--redis", redis.url) as server:
+        server.create("clicks")
+        server.many("clicks", "learn", clicks(10))
+        page.goto(server.url)
+        redis.delete(events_key("clicks"))
+        expect(page.locator("tbody tr")).to_contain_text("Gap in the log")
+        redis.kill()
+        expect(page.get_by_text("Store degraded")).to_be_visible()
+        scraped = server.get("/metrics").text
+        assert "headrace_store_degraded 1.0" in scraped
+        assert 'headrace_log_gaps{model="clicks"} 1.0' in scraped
+        page.close()
 
 
 def test_it_asks_for_a_token_and_says_when_the_connection_is_lost(page, complaints, tmp_path):
