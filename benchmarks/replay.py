@@ -2,7 +2,9 @@
 
     python -m benchmarks.replay [--rows 1000000]
 
-Each is timed as a whole process, start-up included. River keeps one metric, its cheapest.
+Each is timed as a whole process, start-up included. Replay keeps every metric, two baselines and
+a drift detector; River is run with four metrics, and with accuracy alone, which is its quickest.
+Replay's two processes use two cores, and its peak memory is that of the larger one.
 """
 
 import argparse
@@ -27,7 +29,10 @@ path = sys.argv[1]
 converters = dict.fromkeys(open(path).readline().strip().split(","), float) | {"y": "1".__eq__}
 rows = stream.iter_csv(path, target="y", converters=converters)
 model = preprocessing.StandardScaler() | linear_model.LogisticRegression()
-accuracy = evaluate.progressive_val_score(rows, model, metrics.Accuracy())
+accuracy = scores = metrics.Accuracy()
+if sys.argv[2] == "four":
+    scores = accuracy + metrics.F1() + metrics.LogLoss() + metrics.ROCAUC()
+evaluate.progressive_val_score(rows, model, scores)
 lifetime = {"accuracy": accuracy.get()}
 print(json.dumps({"events": int(accuracy.cm.n_samples), "metrics": {"lifetime": lifetime}}))
 """
@@ -74,20 +79,20 @@ def main() -> None:
         again = ["awk", "NR == 1 || FNR > 1", *[path] * 10]
         with subprocess.Popen(again, stdout=subprocess.PIPE) as source:
             tenfold = replay("-", source.stdout)
-        river = measure(["-c", RIVER, str(path)])
+        rivers = {
+            "River, four metrics": measure(["-c", RIVER, str(path), "four"]),
+            "River, accuracy alone": measure(["-c", RIVER, str(path), "one"]),
+        }
 
     print(f"{'':32}{'rows':>12}{'seconds':>9}{'rows/s':>11}{'peak MB':>9}{'accuracy':>10}")
-    runs = {
-        "River": river,
-        "replay (median of 3)": ours[1],
-        "replay, tenfold, from a pipe": tenfold,
-    }
+    runs = rivers | {"replay (median of 3)": ours[1], "replay, tenfold, from a pipe": tenfold}
     for name, (seconds, megabytes, report) in runs.items():
         events, accuracy = report["events"], report["metrics"]["lifetime"]["accuracy"]
         figures = f"{seconds:9.2f}{events / seconds:11,.0f}{megabytes:9.0f}{accuracy:10.4f}"
         print(f"{name:32}{events:12,}{figures}")
-    slowest, median, fastest = (river[0] / run[0] for run in reversed(ours))
-    print(f"replay is {median:.1f}x River ({slowest:.1f}x to {fastest:.1f}x)")
+    for name, (seconds, _, _) in rivers.items():
+        slowest, median, fastest = (seconds / run[0] for run in reversed(ours))
+        print(f"replay against {name}: {median:.1f}x ({slowest:.1f}x to {fastest:.1f}x)")
 
 
 if __name__ == "__main__":

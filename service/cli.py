@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs, so that `--help` is quick."""
 
 import contextlib
+import gc
 import json
 import os
 from collections.abc import Iterator
@@ -123,6 +124,8 @@ def replay(
 ) -> None:
     """Stream a table through a model, predicting each row before learning it, and score it."""
     with _refusals_as_messages():
+        # Imports and batches make many objects and few cycles, so frequent collections only cost.
+        gc.set_threshold(200_000)
         from service.replay.job import Job
         from service.replay.run import replay
         from service.replay.screen import Screen

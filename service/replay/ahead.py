@@ -42,10 +42,19 @@ def _received(near: socket.socket) -> Iterator[Any]:
             yield item
 
 
+class _WithoutPandas:
+    """pyarrow imports pandas if it can, which takes longer than reading many a table does."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name, name=name)
+
+
 def _send(job: Job, near: socket.socket, far: socket.socket) -> None:
     near.close()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.stdin = open(0, closefd=False)  # noqa: SIM115  multiprocessing has put /dev/null there.
+    sys.meta_path.insert(0, _WithoutPandas())
     from service.replay.pieces import batches_of
 
     def send(item: object) -> None:

@@ -98,7 +98,7 @@ def test_errors_carry_the_servers_reason(client, name):
     assert caught.value.status == 422 and client.rejects(name)["total"] == 1
     with pytest.raises(headrace.NotFound, match="nobody"):
         client.delete("nobody")
-    with pytest.raises(headrace.Conflict, match="another spec"):
+    with pytest.raises(headrace.Conflict, match="exists"):
         client.create(name, "regression")
     with pytest.raises(ValueError, match="not a name"):
         client.remove_challenger(name, "..")
