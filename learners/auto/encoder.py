@@ -8,11 +8,14 @@ from learners.auto.target import clipped
 from learners.compiled import Matrix, State, grown, grown_matrix, inner, kernel
 from learners.features.scaler import CLIP, Row
 
-_KNOTS = 16.0
+_KNOTS = 16
 _BEND = 2.0
 _CELLS = 61
 _LINE = 0.35
 _EXACT = 0.7
+"""The value of an exact term, as `_LINE` is of a z-score of 1. A category has the value 1."""
+_CROWD = 24
+"""With more columns than this, knots count less: so many curves take too long to learn."""
 
 
 class Encoder(State):
@@ -51,7 +54,7 @@ class Encoder(State):
                     self.term_of[row.slots[i]] = self.take(1)
                 continue
             while self.columns <= column:
-                self.line_of[self.columns] = self.take(1 + int(_KNOTS))
+                self.line_of[self.columns] = self.take(1 + _KNOTS)
                 self.columns += 1
             cell = _cell(row.raw[i])
             if self.cell_terms[column, cell] == 0:
@@ -87,29 +90,30 @@ class Encoder(State):
         """Add the terms of the columns to an event that has only its plain ones."""
         event.plain = event.size
         terms, values, size = event.terms, event.values, event.size
+        curve = (_CROWD / max(self.columns, _CROWD)) ** 2
         for column in range(self.columns):
             exact, line = event.exact[column], self.line_of[column]
             if exact == MISSING:
                 continue
             z = event.z[column]
             # Knots lie closest together near the mean, where most values are.
-            position = (int(_KNOTS) - 1) * (0.5 + 0.5 * z / (_BEND + abs(z)))
-            knot = min(max(int(position), 0), int(_KNOTS) - 2)
+            position = (_KNOTS - 1) * (0.5 + 0.5 * z / (_BEND + abs(z)))
+            knot = min(max(int(position), 0), _KNOTS - 2)
             next_terms, next_values = terms[size:], values[size:]
             next_terms[0], next_values[0] = line, _LINE * min(max(z, -CLIP), CLIP)
-            next_terms[1], next_values[1] = line + 1 + knot, knot + 1 - position
-            next_terms[2], next_values[2] = line + 2 + knot, position - knot
+            next_terms[1], next_values[1] = line + 1 + knot, curve * (knot + 1 - position)
+            next_terms[2], next_values[2] = line + 2 + knot, curve * (position - knot)
             next_terms[3], next_values[3] = exact, _EXACT
             size += 3 if exact == INEXACT else 4
         event.size = size
 
     def most_terms(self) -> int:
         """How many terms there can be with the room that has been reserved."""
-        return len(self.term_of) + len(self.line_of) * (1 + int(_KNOTS) + _CELLS)
+        return len(self.term_of) + len(self.line_of) * (1 + _KNOTS + _CELLS)
 
     def is_sound(self) -> bool:
         """Whether every term held here has been given out."""
-        last_knots = self.line_of[: self.columns].astype(int) + int(_KNOTS)
+        last_knots = self.line_of[: self.columns].astype(int) + _KNOTS
         held = self.term_of, self.cell_terms, last_knots
         return all(terms.max(initial=0) <= self.terms for terms in held)
 

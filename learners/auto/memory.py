@@ -6,8 +6,8 @@ from learners.auto.target import clipped
 from learners.compiled import Floats, Matrix32, State, grown, grown_matrix, inner, kernel
 from learners.compiled.lanes import WIDTH
 
-_FEWEST, _MOST = 1024.0, 4096.0
-_BUDGET = 20480.0
+_FEWEST, _MOST = 1024, 4096
+_BUDGET = 20_480
 """Narrow events are kept longer: until they hold this many features together."""
 MOST_PLAIN = 64
 """An event with more plain terms than this is kept without them, and never rehearsed."""
@@ -47,7 +47,7 @@ class Memory(State):
         broader = self.breadth < event.plain - 1 <= MOST_PLAIN
         if broader:
             self.breadth = event.plain - 1
-        capacity = min(max(_BUDGET / (1 + columns + self.breadth), _FEWEST), _MOST)
+        capacity = min(max(_BUDGET // (1 + columns + self.breadth), _FEWEST), _MOST)
         longer = self.size < capacity // WIDTH * WIDTH and self.size == self.events
         self.size += longer
         return broader or (longer and self.events % WIDTH == 0)

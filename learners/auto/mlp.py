@@ -15,7 +15,7 @@ _REHEARSALS = 0.25
 _EARLY_REHEARSALS = 8.0
 _YOUTH = 2000.0
 """While events are few, each is worth more work."""
-_REHEARSED = 1024.0
+_REHEARSED = 1024
 _SETTLED, _FRAME_CHECKS = 256, 8
 
 

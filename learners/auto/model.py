@@ -46,8 +46,6 @@ from learners.linear.losses import to_probabilities
 
 _BIAS = 0.5
 _SECOND_THOUGHTS = 0.4
-_QUICK = 1.0
-_MATURITY = 2.0
 _LARGEST_SCORE = 40.0
 _LARGEST_NOTE = 1e38
 
@@ -166,9 +164,7 @@ class Auto(Mlp):
         for k in range(len(steady)):
             for j in range(STEADY):
                 self.opinions[j, k] *= _SECOND_THOUGHTS
-            self.opinions[QUICK, k] = _QUICK * (
-                self.opinions[QUICK, k] + self.centre[k] - steady[k]
-            )
+            self.opinions[QUICK, k] = self.opinions[QUICK, k] + self.centre[k] - steady[k]
 
     @inner
     def note_unlogged(self, steady: Floats, notes: Matrix32) -> None:
@@ -217,7 +213,7 @@ class Auto(Mlp):
         ticket, standard = int(notes[TICKET_NOTE, 0]), self.target.standard(label)
         # Experts that knew far less when they spoke say little about the experts of today.
         maturity = min((notes[EVENTS_NOTE, 0] + 1) / self.target.events, 1.0)
-        weight *= maturity**_MATURITY
+        weight *= maturity * maturity
         steady, gradient = self.scores[:outputs], self.spare[:outputs]
         self.mix(steady)
         for k in range(outputs):

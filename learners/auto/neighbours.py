@@ -21,14 +21,15 @@ from learners.features.moments import TARGET_FENCE
 
 _FAR = 1e15
 _NEAR = 0.01
+"""Added to every distance, so that an identical event does not silence the rest."""
 _USUAL_VOTES = 0.1
 _SOFTENING = 0.1
-_YOUTH = 2000.0
+_YOUTH = 2000
 _LONGEST_PAUSE = 32
 _RATE = 0.8
-_BOUND = 6.0
-_EPS = 0.1
-_FORGET = 0.001
+_LARGEST_LOG_RELEVANCE = 6.0
+_FIRST_SQUARES = 0.1
+_FADE = 0.001
 _DISTANCE, _PAGE, _LABEL, _WORK = range(4)
 
 
@@ -121,7 +122,7 @@ class Neighbours(State):
         self, event: Event, columns: int, memory: Memory, target: Target, label: float
     ) -> None:
         """Adjust the relevances: at every event at first, and then ever more seldom."""
-        if memory.events % min(1 + memory.events // int(_YOUTH), _LONGEST_PAUSE):
+        if memory.events % min(1 + memory.events // _YOUTH, _LONGEST_PAUSE):
             return
         self.search(event, columns, memory)
         found, nearness, labels = self.found, self.nearness(), self.gather_labels(memory, target)
@@ -139,9 +140,11 @@ class Neighbours(State):
                 found[_WORK, lane] = memory.z_at(self.place(lane), column)
             gap = load(found, _WORK) - event.z[column]
             gradient = total(pull * gap * gap) * self.relevance[column]
-            self.squares[column] = self.squares[column] * (1 - _FORGET) + gradient**2
-            step = _RATE * gradient / math.sqrt(self.squares[column] + _EPS)
-            self.log_relevance[column] = clipped(self.log_relevance[column] - step, _BOUND)
+            self.squares[column] = self.squares[column] * (1 - _FADE) + gradient**2
+            step = _RATE * gradient / math.sqrt(self.squares[column] + _FIRST_SQUARES)
+            self.log_relevance[column] = clipped(
+                self.log_relevance[column] - step, _LARGEST_LOG_RELEVANCE
+            )
             self.relevance[column] = math.exp(self.log_relevance[column])
 
 

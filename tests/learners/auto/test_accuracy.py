@@ -49,7 +49,7 @@ def test_a_number_that_is_a_code_acts_as_a_category():
     assert loss("regression", "mlp", xs, levels[shops]) < 3
 
 
-@pytest.mark.parametrize("width", [10])
+@pytest.mark.parametrize("width", [10, 50, 150])
 def test_it_keeps_up_with_logistic_where_that_is_the_true_model(width):
     rng = np.random.default_rng(3)
     table, xs = numbers(rng, 4000, width)
