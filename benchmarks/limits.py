@@ -1,9 +1,10 @@
 """What large loads do to a server: its start, other models' latency, memory and disk.
 
-python -m benchmarks.limits [start] [neighbours] [waiting] [long]
+python -m benchmarks.limits [start] [neighbours] [waiting] [long] [capped]
 """
 
 import itertools
+import resource
 import sys
 import tempfile
 import time
@@ -16,9 +17,9 @@ from benchmarks.shapes import MILLION, USUAL
 from tests.servers import NDJSON, Server, ndjson
 
 
-def megabytes(server: Server) -> float:
+def megabytes(server: Server, measure: str = "VmRSS:") -> float:
     status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(status.partition("VmRSS:")[2].split()[0]) / 1024
+    return int(status.partition(measure)[2].split()[0]) / 1024
 
 
 def send(server: Server, name: str, verb: str, body: bytes) -> None:
@@ -118,8 +119,53 @@ def long(server: Server, folder: Path) -> None:
         print(f"to {mark:,} events: {each:.2f} us each, {memory:.0f} MB memory, {disk:.0f} MB disk")
 
 
+def capped(server: Server, folder: Path) -> None:
+    """Each stated limit and just past it, with the default learner and 3 GiB of memory."""
+    resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (3 << 30, 3 << 30))
+
+    def attempt(what: str, bodies: list[bytes], task: str = "binary") -> None:
+        server.create("capped", task)
+        Path(f"/proc/{server.process.pid}/clear_refs").write_text("5")  # Resets the peak.
+        started, learned = time.perf_counter(), 0
+        for body in bodies:
+            reply = server.post("/models/capped/learn", content=body, headers=NDJSON)
+            learned += reply.json().get("learned", 0)
+        cost = f"{time.perf_counter() - started:.1f} s, peak {megabytes(server, 'VmHWM:'):.0f} MB"
+        print(f"{what}: status {reply.status_code}, {learned:,} learned, {cost}", flush=True)
+        server.call("DELETE", "/models/capped")
+
+    def learning(xs) -> list[bytes]:
+        return [ndjson({"x": x, "y": i % 2} for i, x in enumerate(xs))]
+
+    def nested(depth: int) -> object:
+        return {"a": nested(depth - 1)} if depth else 1
+
+    for past, note in (0, "at"), (1, "past"):
+        attempt(f"{note} 1 MiB", learning([{"a": "b" * ((1 << 20) - 24 + past)}] * 20))
+        attempt(
+            f"{note} 20,000 features", learning({"v": [i] * (20_000 + past)} for i in range(200))
+        )
+        attempt(f"{note} nesting 32", learning([nested(32 + past)] * 1000))
+        line = b'{"x":{"a":1.25},"y":1}'.ljust(31) + b"\n"
+        attempt(f"{note} 64 MiB of small events", [line * (2**21 + past)])
+    attempt("64 MiB of bad lines", [(b"?" * 31 + b"\n") * 2**21])
+    classes = ({"x": {"a": i % 1001, "user": f"u{i}"}, "y": i % 1001} for i in range(70_070))
+    attempt("1,001 classes, and a new user in each event", [ndjson(classes)], "multiclass")
+    template = ndjson(
+        {"x": {"user": f"%(n)d-{i}"}, "y": i % 2, "id": f"%(n)d-{i}"} for i in range(10**5)
+    )
+    attempt("2,000,000 ids and users", [template % {b"n": n} for n in range(20)])
+
+    before = megabytes(server)
+    statuses = [
+        server.put(f"/models/m{i}", json={"task": "binary"}).status_code for i in range(10_001)
+    ]
+    each = (megabytes(server) - before) * 1024 / 10_000
+    print(f"{statuses.count(201):,} models, then status {statuses[-1]}: {each:.0f} kB more each")
+
+
 if __name__ == "__main__":
-    for part in (start, neighbours, waiting, long):
+    for part in (start, neighbours, waiting, long, capped):
         if part.__name__ in sys.argv or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as data, Server("--data", data) as running:
                 part(running, Path(data))
