@@ -6,6 +6,9 @@ Gavaldà, "Learning from time-changing data with adaptive windowing", 2007). The
 recent losses, so their unit does not matter and an outlier counts as one ordinary bad event.
 After a cut the window starts again where the change began, so a change is found only once.
 
+A learner that adapts within dozens of events leaves too short a trace for ADWIN, so a leap far
+beyond any recent loss counts as a cut too.
+
 >>> drift = LossDrift(regression=True)
 >>> drift.update(np.repeat([1.0, 3.0], 3200))
 [Alarm(index=3327, before=1.0, after=3.0, events_ago=128)]
@@ -28,6 +31,8 @@ GROUP = 32  # events in each value that ADWIN sees
 RECENT = 256  # groups kept to choose the cap and to date a change
 REVIEW = 64  # groups between routine reviews of the cap
 SETTLE = 48  # a rise that begins within this many groups of the last one continues it
+LEAP = 10  # the least leap, in capped losses above the usual sum of two groups
+CALM = 16, 64  # the fewest and the most groups that a leap is set against
 HUGE = 1e100  # stands in for larger losses and NaN, so that sums stay finite
 
 
@@ -82,8 +87,10 @@ class LossDrift:
         rows = np.concatenate((self._recent, _summarise(stream[:whole])))
         alarms = []
         for end, row in enumerate(rows[known:].tolist(), known + 1):
+            window, before = self._window, self._window.bounded_sum
             cut = self._add(*row)
-            window = self._window
+            if window.bounded_sum - before > window.bounded_sum / window.groups + LEAP / 2:
+                cut = cut or _has_leapt(self._newest(rows[:end]), window.cap)
             if cut or row[2] > 2 * window.cap or window.groups % REVIEW == 0:
                 index = (end - known) * GROUP - 1 - (len(stream) - len(losses))
                 if alarm := self._review(self._newest(rows[:end]), cut, index):
@@ -176,6 +183,16 @@ def _bounded(rest: float, second: float, top: float, cap: float) -> float:
     if top <= cap:
         return (rest + second + top) / cap
     return min(rest / cap, GROUP - 2) + min(second / cap, 1) + 1
+
+
+def _has_leapt(recent: Floats, cap: float) -> bool:
+    """Whether the two newest groups sum to twice what nearly any two did in the calm before them."""
+    values = np.array(
+        [_bounded(rest, second, top, cap) for rest, second, top in recent[-CALM[1] :].tolist()]
+    )
+    pairs = values[1:] + values[:-1]
+    calm = pairs[:-3]
+    return len(calm) >= CALM[0] and bool(pairs[-1] > max(2 * np.sort(calm)[-3], calm.mean() + LEAP))
 
 
 def _locate_change(recent: Floats, window: _Window) -> tuple[int, bool]:

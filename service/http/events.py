@@ -93,15 +93,15 @@ def _check_arrow(body: bytes) -> None:
 async def _peek(runner: Runner, entry: Entry, receipt: "_Receipt") -> bool:
     """Answer without the log, or give up at the first id."""
     runner.peek_pace.begin()
-    started = time.perf_counter()
+    started = time.thread_time()
     for batch in entries.content(entry, runner.model.reader, runner.peek_pace.size):
         assert isinstance(batch, Batch)
         if batch.ids.count(None) < len(batch):
             return False
         receipt.add(runner.model.peek(batch))
-        runner.peek_pace.measure(len(batch), time.perf_counter() - started)
+        runner.peek_pace.measure(len(batch), time.thread_time() - started)
         await runner.peek_pace.rest()
-        started = time.perf_counter()
+        started = time.thread_time()
     return True
 
 

@@ -17,7 +17,7 @@ from service.stores.base import Key, Page, Position
 
 Sink = Callable[[Outcome], None]
 Timed = tuple[Item, float]
-"""An item, and the seconds that it took to read."""
+"""An item, and the processor seconds that it took to read."""
 
 
 class Applier:
@@ -28,10 +28,10 @@ class Applier:
         self.between_entries = asyncio.Lock()
 
     def read(self, model: Model, logged: list[Entry]) -> Iterator[Timed]:
-        started = time.perf_counter()
+        started = time.thread_time()
         for item in entries.read(logged, self._key.generation, model.reader, self.pace.size):
-            yield item, time.perf_counter() - started
-            started = time.perf_counter()
+            yield item, time.thread_time() - started
+            started = time.thread_time()
 
     async def apply_page(self, fold: Fold, page: Page) -> None:
         """Entries that nobody here waits for."""
@@ -55,12 +55,12 @@ class Applier:
                         self.notes.heed(fold, item)
                         continue
                     await asyncio.to_thread(fold.model.controls.prepare, item)
-                started = time.perf_counter()
+                started = time.thread_time()
                 for outcome in fold.model.apply(item, self.pace.size):
                     sink(outcome)
-                    self._measure(item, seconds + time.perf_counter() - started)
+                    self._measure(item, seconds + time.thread_time() - started)
                     await self.pace.rest()
-                    started, seconds = time.perf_counter(), 0.0
+                    started, seconds = time.thread_time(), 0.0
             fold.place = fold.place._replace(position=last, passed=fold.place.passed + count)
             self._keeper.count(size, 0.0)
 

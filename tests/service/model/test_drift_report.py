@@ -10,7 +10,7 @@ def moved(events, by):
 
 def test_one_change_raises_one_alarm_that_names_the_feature_however_it_is_cut():
     def run(size):
-        fold = Fold(learner="logistic")
+        fold = Fold()
         fold.size = size
         fold.feed(stream(4000, flipped=0.05))
         fold.restart()
@@ -28,7 +28,7 @@ def test_one_change_raises_one_alarm_that_names_the_feature_however_it_is_cut():
 
 
 def test_events_without_weight_raise_no_alarm():
-    fold = Fold(learner="logistic")
+    fold = Fold()
     fold.feed(stream(3000, flipped=0.05))
     fold.feed([event | {"weight": 0} for event in stream(2000, flipped=1)])
     assert fold.metrics()["alarms"] == 0
@@ -47,3 +47,12 @@ def test_movement_shows_before_any_label(first):
     assert b["after"]["mean"] - b["before"]["mean"] == pytest.approx(2, abs=0.2)
     assert b["shift"] == pytest.approx(2, abs=0.3)
     assert [(other["feature"], other["shift"] < 0.3) for other in others] == [("a", True)]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_change_that_the_learner_soon_absorbs_still_raises_one_alarm(seed):
+    fold = Fold()
+    fold.feed(stream(1000, seed=seed))
+    fold.feed([event | {"y": not event["y"]} for event in stream(3000, seed=seed + 10)])
+    (alarm,) = reports.drift(fold.model)["alarms"]
+    assert 1000 < alarm["events"] < 1200
