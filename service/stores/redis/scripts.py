@@ -56,6 +56,7 @@ local function trimmed_and_added()
   return added - field(facts, 'length'), added
 end
 local function nearest(id)
+  if not string.find(id, '[1-9]') then return '' end -- From 0-0 Redis would walk the whole stream.
   local entry = redis.call('XREVRANGE', events, id, '-', 'COUNT', 1)[1]
   return entry and entry[1] or ''
 end
