@@ -154,7 +154,8 @@ class Checks:
     def _is_due(self, runner: Runner) -> bool:
         if not runner.is_serving:
             return False
-        spec, events = runner.model.created_as.check, runner.model.scores.events
+        spec = runner.model.created_as.check
         if not (spec.every and spec.events):
             return False
+        events = runner.model.scores.events
         return events // spec.every > self._checked_at.get(runner.key, 0) // spec.every

@@ -27,6 +27,8 @@ logger = logging.getLogger("headrace")
 _WORTH_READING_AHEAD = 1 << 16
 _MOST_READ_AHEAD = 256
 _TICK_SECONDS = 0.9
+_NAP_SECONDS = 3.0
+"""An idle model with nothing due so soon is not looked at until then, or until it has work."""
 
 
 class Runner:
@@ -48,7 +50,7 @@ class Runner:
         self._singles: dict[Verb, list[tuple[bytes, asyncio.Future[Reply]]]] = {}
         self._writes = deque[Write]()
         self._has_news = self._is_stopping = False
-        self._ticked_at = 0.0
+        self._ticked_at = self._naps_until = 0.0
         self._worker: asyncio.Task[None] | None = None
         self._saver = Saver(keeper, applier, self._is_shared)
 
@@ -142,10 +144,14 @@ class Runner:
         """Called now and then: move the model's clock, retry a read, or save, if any is due."""
         if not self._follower:
             return
-        model = self._follower.fold.model
+        model = (fold := self._follower.fold).model
         self.pulse.note(model)
+        if now < self._naps_until:
+            return
         if self.setback:
             self.notice()
+        elif not (self._worker or fold.must_save or model.needs_tick(now + _NAP_SECONDS)):
+            self._naps_until = now + _NAP_SECONDS
         elif model.needs_tick(now) and all(
             abs(now - then) >= _TICK_SECONDS for then in (self._ticked_at, model.desk.clock)
         ):
@@ -168,6 +174,7 @@ class Runner:
             self._append(entries.events(verb, b"\n".join(events)), *answering(replies))
 
     def _wake(self) -> None:
+        self._naps_until = 0.0
         self._worker = self._worker or asyncio.create_task(self._work())
 
     async def _work(self) -> None:

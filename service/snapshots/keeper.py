@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 
 from learners.compiled import Saved
-from service.errors import Refusal
+from service.errors import NotFound, Refusal
 from service.model.model import Model
 from service.model.versions import size_of
 from service.snapshots import codec
@@ -101,7 +101,8 @@ class Keeper:
         self._seconds_to_save = self.saved_at - started
 
     def postpone(self, refusal: Refusal) -> None:
-        if not (self._shared and self._shared.trouble):  # Which has been logged, once.
+        # The store logs its own trouble, once; and a deleted model needs no snapshot.
+        if not (self._store.trouble or isinstance(refusal, NotFound)):
             logger.warning("%s: no snapshot was written: %s", self._key.name, refusal)
         self._retry_at = time.time() + _RETRY_SECONDS
         self._unsaved_bytes = max(self._log_bytes, self.state_bytes, _TRIFLING_BYTES + 1)

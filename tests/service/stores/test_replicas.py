@@ -87,6 +87,19 @@ def test_lag_counts_the_entries_still_to_come(replicas, redis, name):
     eventually(lambda: one.show(name)["lag"] == 0)
 
 
+def test_a_model_that_is_idle_adds_nothing_to_its_log(replicas, redis, name):
+    one, other = replicas
+    for model in (name, f"{name}-busy"):
+        one.create(model, learner="logistic")
+    produce(redis, name, stream(10))
+    wait_for(name, 10, other)
+    eventually(lambda: all(r.show(name, "history")["points"][0]["time"] for r in replicas))
+    for _ in range(2):  # Two ticks of another model show that time has passed.
+        (last,) = produce(redis, f"{name}-busy", stream(1))
+        eventually(lambda last=last: redis.xrange(events_key(f"{name}-busy"), b"(" + last))
+    assert redis.xlen(events_key(name)) <= 10 + len(replicas)
+
+
 def test_a_replica_that_differs_takes_the_others_snapshot(replicas, redis, name):
     one, other = replicas
     one.create(name, learner="logistic")
