@@ -24,7 +24,7 @@ class Applier:
     def __init__(self, key: Key, keeper: Keeper) -> None:
         self._key, self._keeper = key, keeper
         self.pace, self.peek_pace = Pace(), Pace()
-        self.notes = notes.Notes(key.name)
+        self.notes = notes.Notes()
         self.between_entries = asyncio.Lock()
 
     def read(self, model: Model, logged: list[Entry]) -> Iterator[Timed]:

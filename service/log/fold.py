@@ -26,6 +26,10 @@ class Fold:
     must_save: bool = False
     must_reload: bool = False
 
+    def __post_init__(self) -> None:
+        self.origin = self.place
+        """Of the snapshot that it began with."""
+
     def collect_answers(self, result: Result, page: Page) -> None:
         batch = result.batch
         for i, (verb, index) in enumerate(zip(batch.verbs, batch.entries, strict=True)):

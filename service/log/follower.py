@@ -42,7 +42,7 @@ class Follower:
         """The pages up to there, or to the end. The caller applies each, or stops."""
         while True:
             if self.fold.must_reload:
-                await self._adopt(await self._load())
+                await self._reload()
             try:
                 async with contextlib.aclosing(self._pages(self.fold, until)) as pages:
                     async for page in pages:
@@ -126,15 +126,20 @@ class Follower:
     async def _load(self) -> Fold:
         return Fold(*await self._keeper.load())
 
-    async def _adopt(self, stored: Fold) -> None:
-        """The old fold serves until the new one has come as far."""
-        place = self.fold.place
-        if stored.place.log == place.log and stored.place.position < place.position:
-            with contextlib.suppress(Broken):
-                await self._replay(stored, place.position)
-        # What it has just replayed cannot be settled by loading the same snapshot again.
-        stored.must_reload = False
-        self.fold = stored
+    async def _reload(self) -> None:
+        """Take the snapshot, unless that cannot help. The old fold serves until it is matched."""
+        fold = self.fold
+        if await self._shared.newest(self._key) != fold.origin:
+            stored, is_better = await self._load(), True
+            try:
+                if stored.place.log == fold.place.log:
+                    await self._replay(stored, fold.place.position)
+            except Broken as broken:
+                is_better = gaps.surplus_after(stored.place, broken.extent) > fold.place.surplus
+            if is_better:
+                logger.warning("%s differs from another server's; took its state", self._key.name)
+                self.fold = stored
+        self.fold.must_reload = False
 
     async def _mend(self, extent: Extent) -> None:
         fold = self.fold

@@ -5,7 +5,6 @@ there. A server whose digest differs loads the snapshot; one that knows more wri
 """
 
 import hashlib
-import logging
 import secrets
 from typing import Any
 
@@ -18,8 +17,6 @@ from service.log.fold import Fold
 from service.model import reports
 from service.model.model import Model
 
-logger = logging.getLogger("headrace")
-
 NAMES = frozenset(("checkpoint", "verdict", "lost_tail", "save"))
 SAVE = entries.command("save")
 """Asks whoever serves the model for a snapshot."""
@@ -30,8 +27,7 @@ def lost_tail(after: int, count: int | None) -> Entry:
 
 
 class Notes:
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self) -> None:
         self._own: set[str] = set()
 
     def checkpoint(self) -> Entry:
@@ -61,7 +57,6 @@ class Notes:
         if ours["surplus"] > theirs["surplus"]:
             fold.must_save = True
         elif ours != theirs:
-            logger.warning("%s differs from another server's; loading its snapshot", self._name)
             fold.must_reload = True
 
 
