@@ -186,7 +186,7 @@ def _bounded(rest: float, second: float, top: float, cap: float) -> float:
 
 
 def _has_leapt(recent: Floats, cap: float) -> bool:
-    """Whether the two newest groups sum to twice what nearly any two did in the calm before them."""
+    """Whether the two newest groups sum to twice what nearly any two did before them."""
     values = np.array(
         [_bounded(rest, second, top, cap) for rest, second, top in recent[-CALM[1] :].tolist()]
     )

@@ -18,7 +18,8 @@ from learners.compiled.arrays import (
     grown,
     grown_matrix,
 )
-from learners.compiled.jit import CACHE_FOLDER, bound, inner, kernel
+from learners.compiled.cache import CACHE_FOLDER
+from learners.compiled.jit import bound, inner, kernel
 from learners.compiled.state import Saved, Scratch, Setting, State
 
 __all__ = [

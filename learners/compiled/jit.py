@@ -1,37 +1,21 @@
-"""The two ways to compile a function, and where the result is cached."""
+"""The two ways to compile a function."""
 
-import hashlib
-import os
-import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 
+from learners.compiled.cache import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def _cache_folder() -> Path:
-    """One folder per version of the kernels: numba notices edits to a caller's file only."""
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    kernels = b"".join(text for text in sources if re.search(rb"@(kernel|inner|intr)", text))
-    caches = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
-    root = Path(os.environ.get("NUMBA_CACHE_DIR") or caches / "headrace")
-    return root / hashlib.sha256(kernels + os.fsencode(__file__)).hexdigest()[:16]
-
-
-CACHE_FOLDER = _cache_folder()
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def _compile(function: Function, *, counts_references: bool) -> Function:
-    config: Any = numba.config
-    users_folder, config.CACHE_DIR = config.CACHE_DIR, str(CACHE_FOLDER)
-    compiled = numba.njit(
-        cache=True, _nrt=counts_references, forceinline=not counts_references, **OPTIONS
-    )(function)
-    config.CACHE_DIR = users_folder
+    jit = numba.njit(_nrt=counts_references, forceinline=not counts_references, **OPTIONS)
+    compiled = jit(function)
+    compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
 

@@ -59,6 +59,12 @@ class State:
     def fields(self) -> dict[str, Any]:
         return dict(zip(self._kinds, structs.unpack(self), strict=True))
 
+    def nbytes(self) -> int:
+        """The memory that its arrays take."""
+        fields = self.fields().values()
+        nested = sum(field.nbytes() for field in fields if isinstance(field, State))
+        return nested + sum(field.nbytes for field in fields if isinstance(field, np.ndarray))
+
     def save(self) -> Saved:
         fields = self.fields()
         return {name: _copied(fields[name]) for name in self._saved}

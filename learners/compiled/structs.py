@@ -29,9 +29,13 @@ from learners.compiled.linked import LinkedOnly
 class StructType(types.StructRef):  # type: ignore[misc]
     owner: ClassVar[type[Any]]
 
+    def __init__(self, fields: list[tuple[str, Any]]) -> None:
+        super().__init__(fields)
+        self.name = f"{self.owner.__module__}.{self.owner.__qualname__}"
+
     @property
     def mangling_args(self) -> tuple[str, tuple[()]]:
-        return f"{self.owner.__module__}.{self.owner.__qualname__}", ()
+        return self.name, ()
 
 
 def declare(owner: type[Any], fields: list[tuple[str, Any]]) -> StructType:

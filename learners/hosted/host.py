@@ -37,6 +37,10 @@ class Host(Learner):
         self._columns.reserve(features)
         self._target.reserve(1)
 
+    def nbytes(self) -> int:
+        """River's own objects are left out: only pickling them would tell their size."""
+        return self._columns.nbytes()
+
     def predict(self, row: Row, out: Floats, notes: Matrix32, logged: bool) -> None:
         # Some of River's models set themselves up at their first prediction.
         answer = self._model.predict(*self._split(row)) if self._started else None

@@ -34,7 +34,20 @@ def description(model: Model) -> Report:
         "features": model.vocabulary.size - 1,
         "remembered_ids": len(model.desk.seen),
         "waiting_bytes": model.desk.waiting_bytes,
+        "size_bytes": _size(model),
     }
+
+
+def _size(model: Model) -> int:
+    """Of its names, learners, versions, waiting predictions and recent events."""
+    pipelines = [c.pipeline for c in (model.lineup.champion, *model.lineup.challengers.values())]
+    return (
+        model.vocabulary.nbytes()
+        + sum(p.scaler.nbytes() + p.learner.nbytes() for p in pipelines)
+        + sum(int(version["bytes"]) for version in model.controls.versions.listed)
+        + model.desk.waiting_bytes
+        + sum(array.nbytes for events in model.recent.pieces() for array in events)
+    )
 
 
 def metrics(model: Model) -> Report:
