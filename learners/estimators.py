@@ -34,7 +34,7 @@ class _Estimator:
         self._pipeline = Pipeline(spec, spec.learner, Vocabulary.empty(spec.max_names))
 
     def learn_one(self, x: Event, y: Any, w: float = 1.0) -> None:
-        weight, known = checked_weight(w), len(self._labels.classes)
+        weight, known = 1.0 if w == 1 else checked_weight(w), len(self._labels.classes)
         label = self._labels.encode(y)
         try:
             self._pipeline.learn_one(self._reader, x, label, weight, self._labels.outputs)
@@ -43,7 +43,8 @@ class _Estimator:
             raise
 
     def predict_one(self, x: Event, **kwargs: Any) -> Any:
-        return self._answer(x)[0]
+        pipeline = self._pipeline
+        return self._labels.decode(pipeline.predict_one(self._reader, x), pipeline.probabilistic)[0]
 
     def learn_block(
         self, xs: Iterable[Event], ys: Iterable[Any], weights: Iterable[float] | None = None
@@ -83,10 +84,6 @@ class _Estimator:
         vocabulary.load(saved["vocabulary"])
         self._pipeline.load(saved["pipeline"], self._labels.outputs)
 
-    def _answer(self, x: Event) -> tuple[Any, list[float] | None]:
-        outputs = self._pipeline.predict_one(self._reader, x)
-        return self._labels.decode(outputs, self._pipeline.probabilistic)
-
     def _predictions(self, outputs: Any) -> list[Any]:
         probabilistic = self._pipeline.probabilistic
         return [self._labels.decode(row, probabilistic)[0] for row in outputs.tolist()]
@@ -112,7 +109,8 @@ class Classifier(_Estimator, base.Classifier):
         return self.multiclass
 
     def predict_proba_one(self, x: Event, **kwargs: Any) -> dict[Any, float]:
-        probabilities = self._answer(x)[1]
+        outputs = self._pipeline.predict_one(self._reader, x)
+        probabilities = self._labels.decode(outputs, self._pipeline.probabilistic)[1]
         if probabilities is None:
             raise NotImplementedError(f"{self.spec.learner.kind} gives no probabilities")
         return dict(zip(self._labels.classes, probabilities, strict=False))

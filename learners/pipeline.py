@@ -1,5 +1,7 @@
 """A scaler and a learner, walked through events in order: predict, then update."""
 
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,7 +77,8 @@ class Pipeline:
         self._run, self._reserve = (
             driver.py_func if learner.hosted else driver for driver in _DRIVERS
         )
-        self._run_one = None if learner.hosted else bound(_run_one, *self._parts, self.notes)
+        self._is_one_call = not (learner.hosted or spec.features.crosses)
+        """Whether `_run_one` can take a single event all the way."""
         self._outputs = max(self.learner.outputs, 1)
         self._make_room(1, 0, self._outputs)
 
@@ -94,10 +97,8 @@ class Pipeline:
         return self._take(block, PEEK, np.zeros(0), np.zeros(0), self._outputs)
 
     def predict_one(self, reader: Reader, x: Event) -> list[float]:
-        outputs: list[list[float]] = self._take_one(
-            reader, x, PEEK, 0.0, 0.0, self._outputs
-        ).tolist()
-        return outputs[0]
+        outputs = self._take_one(reader, x, PEEK, 0.0, 0.0, self._outputs)
+        return outputs.tolist()[0]  # type: ignore[no-any-return]
 
     def interval(self, block: Block, prediction: float) -> list[float] | None:
         """Where one event's target lies 95 times in 100, if the learner can say."""
@@ -145,14 +146,17 @@ class Pipeline:
     def _make_room(self, features: int, numbers: int, outputs: int) -> None:
         self._reserve(self.scaler, self.learner, features, numbers, outputs)
 
+    @cached_property
+    def _run_one(self) -> Callable[..., bool]:
+        example = Flattener(), b"", PEEK, 0.0, 0.0, np.empty((1, 1))
+        return bound(_run_one, (*self._parts, self.notes), example)
+
     def _take_one(
         self, reader: Reader, x: Event, action: int, label: float, weight: float, width: int
     ) -> Matrix:
         outputs = np.empty((1, width))
-        if (
-            self._run_one
-            and not reader.spec.crosses
-            and self._run_one(reader.flattener, pack(x), action, label, weight, outputs)
+        if self._is_one_call and self._run_one(
+            reader.flattener, pack(x), action, label, weight, outputs
         ):
             return outputs
         return self._take(

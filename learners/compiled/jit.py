@@ -1,5 +1,6 @@
 """The two ways to compile a function."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -32,16 +33,9 @@ def inner(function: Function) -> Function:
     return _compile(function, counts_references=False)
 
 
-def bound(function: Any, *first: Any) -> Callable[..., Any]:
-    """A kernel with its first arguments given, for calls whose other arguments never change type.
+def bound(function: Any, first: tuple[Any, ...], rest: tuple[Any, ...]) -> Callable[..., Any]:
+    """A kernel with its first arguments given, for calls with the types that `rest` has.
 
-    Types are looked at on the first call only, which is half the cost of a short call.
+    Those calls look at no types, which is half the cost of a short one.
     """
-    entry: Any = None
-
-    def call(*rest: Any) -> Any:
-        nonlocal entry
-        entry = entry or function.compile(tuple(map(numba.typeof, first + rest)))
-        return entry(*first, *rest)
-
-    return call
+    return functools.partial(function.compile(tuple(map(numba.typeof, first + rest))), *first)

@@ -10,6 +10,8 @@ from typing import Any
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
+from learners.compiled import aliasing
+
 
 class _NoEngine:
     """Stands for the JIT engine, in which the function will never be."""
@@ -20,6 +22,10 @@ class _NoEngine:
 
 class _LinkedLibrary(JITCodeLibrary):  # type: ignore[misc]
     codegen = _NoEngine()
+
+    def add_ir_module(self, module: Any) -> None:
+        aliasing.mark_number_stores(module)
+        super().add_ir_module(module)
 
     def _optimize_final_module(self) -> None:
         pass

@@ -8,7 +8,7 @@ import functools
 from typing import Any, ClassVar
 
 from numba import types
-from numba.core import imputils
+from numba.core import cgutils, imputils
 from numba.core.datamodel import models
 from numba.core.dispatcher import Dispatcher
 from numba.core.typing.templates import AttributeTemplate
@@ -22,6 +22,7 @@ from numba.extending import (
     register_model,
 )
 
+from learners.compiled import aliasing
 from learners.compiled.jit import OPTIONS, kernel
 from learners.compiled.linked import LinkedOnly
 
@@ -68,12 +69,18 @@ class _Fields(AttributeTemplate):  # type: ignore[misc]
 
 
 def _payload(context: Any, builder: Any, struct_type: StructType, struct: Any) -> Any:
-    reaching = context.subtarget(enable_nrt=True)
-    return structref._Utils(reaching, builder, struct_type).get_data_struct(struct)
+    """What a struct's reference count points to: the fourth word of numba's MemInfo."""
+    meminfo = builder.bitcast(builder.extract_value(struct, 0), cgutils.voidptr_t.as_pointer())
+    data = builder.load(cgutils.gep(builder, meminfo, 3))
+    aliasing.mark_field_load(data)
+    payload_type = struct_type.get_data_type()
+    fields = builder.bitcast(data, context.get_value_type(payload_type).as_pointer())
+    return cgutils.create_struct_proxy(payload_type)(context, builder, ref=fields)
 
 
 def _get(context: Any, builder: Any, struct_type: StructType, struct: Any, name: str) -> Any:
     value = getattr(_payload(context, builder, struct_type, struct), name)
+    aliasing.mark_field_load(value)
     return imputils.impl_ret_borrowed(context, builder, struct_type.field_dict[name], value)
 
 

@@ -10,6 +10,8 @@ TARGET_FENCE = 30.0
 """A target's fence is wider: a sale in one event of 500 is what the model is there to predict."""
 _MEMORY = 10_000.0
 _SURPRISE_MEMORY = 16.0
+_NO_SURPRISE = 1e-6
+"""Left to decay, it would reach the subnormal numbers, on which arithmetic is slow."""
 _FIRST_EPOCH, _EPOCH = 8.0, 256.0
 _COLLAPSE = 4.0
 _DWARFS = 1000.0
@@ -84,7 +86,8 @@ class Moments(State):
         reach = fence * fence * self.variance[i]
         beyond = 0 < reach < (released - self.mean[i]) ** 2
         was_upset = self.surprise[i] > 0.5
-        self.surprise[i] += (beyond - self.surprise[i]) / _SURPRISE_MEMORY
+        if beyond or self.surprise[i] > _NO_SURPRISE:
+            self.surprise[i] += (beyond - self.surprise[i]) / _SURPRISE_MEMORY
         if self.surprise[i] <= 0.5:
             if beyond:
                 released = self.mean[i] + math.copysign(math.sqrt(reach), released - self.mean[i])

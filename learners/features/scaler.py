@@ -42,6 +42,8 @@ class Row(State):
     """Each feature's position among the numbers, or -1 if it is not one."""
     raw: Floats
     values: Floats
+    work: Floats
+    """A number for each feature, for a learner to use as it likes within one call."""
     moments: Moments
     """The statistics behind the scaling, by position among the numbers."""
 
@@ -53,6 +55,7 @@ class Row(State):
             self.numbers = grown(self.numbers, size)
             self.raw = grown(self.raw, size)
             self.values = grown(self.values, size)
+            self.work = grown(self.work, size)
 
 
 class Scaler(State):

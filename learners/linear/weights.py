@@ -114,19 +114,17 @@ class Weights(State):
         for i in range(row.size):
             slot, x = row.slots[i], row.values[i]
             self.squares[slot, k] = min(self.squares[slot, k] + (gradient * x) ** 2, _SQUARES_CAP)
-            effect += self.adaptive_rate(row, i, k) * x * x
+            row.work[i] = rate = self.first_rate(row, i) / math.sqrt(1 + self.squares[slot, k])
+            effect += rate * x * x
         damping = 1 / (1 + curvature * effect)
         for i in range(row.size):
-            rate = damping * self.adaptive_rate(row, i, k)
-            self.descend(row.slots[i], k, rate, gradient * row.values[i])
+            self.descend(row.slots[i], k, damping * row.work[i], gradient * row.values[i])
 
     @inner
-    def adaptive_rate(self, row: Row, i: int, k: int) -> float:
+    def first_rate(self, row: Row, i: int) -> float:
         if i == 0:
-            rate = _INTERCEPT_GAIN * self.intercept_rate
-        else:
-            rate = self.rate if row.numbers[i] >= 0 else _PLAIN_GAIN * self.rate
-        return rate / math.sqrt(1 + self.squares[row.slots[i], k])
+            return _INTERCEPT_GAIN * self.intercept_rate
+        return self.rate if row.numbers[i] >= 0 else _PLAIN_GAIN * self.rate
 
     @inner
     def textbook_step(self, slot: int, k: int, gradient: float) -> None:

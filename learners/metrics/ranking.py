@@ -6,7 +6,7 @@ import numpy as np
 
 from learners.compiled import Floats, Matrix, Saved
 
-_PAGE = 2048
+_PAGE = 4096
 _GROUPS = 1024
 _CURVE_POINTS = 100
 _CALIBRATION_BINS = 10
@@ -90,6 +90,6 @@ def _pooled(groups: Matrix, position: Floats) -> Matrix:
     pools = np.column_stack(sums)[sums[1] + sums[2] > 0].astype(float)
     pools[:, 0] /= pools[:, 1] + pools[:, 2]
     # A group that stays alone keeps its very score, so that it still ties with later events.
-    _, first, sizes = np.unique(pool, return_index=True, return_counts=True)
-    pools[sizes == 1, 0] = scores[first[sizes == 1]]
+    sizes = np.bincount(pool)[sums[1] + sums[2] > 0]
+    pools[sizes == 1, 0] = scores[sizes.cumsum()[sizes == 1] - 1]
     return pools

@@ -3,7 +3,7 @@
 import codecs
 import contextlib
 import io
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -37,9 +37,9 @@ def batches(
     """The body in batches of at most `size()` events. Blank lines are skipped."""
     file = io.BytesIO(body)
     file.seek(len(codecs.BOM_UTF8) if body.startswith(codecs.BOM_UTF8) else 0)
-    line, bytes_per_line = 1, _SLICE_BYTES // 64
+    line, start, bytes_per_line = 1, 0, _SLICE_BYTES // 64
     while lines := list(islice(file, min(size(), _SLICE_BYTES // bytes_per_line + 1))):
-        bytes_per_line = sum(map(len, lines)) // len(lines)
+        bytes_per_line, start = (file.tell() - start) // len(lines), file.tell()
         numbers: Sequence[int] = range(line, line + len(lines))
         line += len(lines)
         if any(map(bytes.isspace, lines)):
@@ -56,7 +56,7 @@ def read_lines(reader: Reader, verb: Verb | None, lines: list[bytes]) -> Batch:
 
     if shape := common_shape(reader, lines, lambda line: parse(line).x):
         with contextlib.suppress(*NOT_PLAIN):
-            xs, labels, ids, weights = _columns(map(shape.decode_event, lines))
+            xs, labels, ids, weights = _columns(list(map(shape.decode_event, lines)))
             return Batch(verb, shape.block(xs), [True] * len(xs), labels, ids, weights, source)
     return read_events(reader, verb, lines, parse, source)
 
@@ -92,9 +92,13 @@ def read_events(
     return Batch(verb, block, has_x, labels, ids, weights, source, errors | unparsed)
 
 
-def _columns(events: Iterable[Any]) -> list[list[Any]]:
-    rows = map(msgspec.structs.astuple, events)
-    return list(map(list, zip(*rows, strict=True))) or [[], [], [], []]
+def _columns(events: list[Any]) -> tuple[list[Any], ...]:
+    return (
+        [event.x for event in events],
+        [event.y for event in events],
+        [event.id for event in events],
+        [event.weight for event in events],
+    )
 
 
 def parse(text: bytes) -> Event:
