@@ -6,7 +6,7 @@ import numpy as np
 
 from learners.compiled import Floats, Matrix, Saved
 
-_PAGE = 4096
+_PAGE = 2048
 _GROUPS = 1024
 _CURVE_POINTS = 100
 _CALIBRATION_BINS = 10
