@@ -7,6 +7,7 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.routing import Match
 
 from learners.errors import BadEvent, quoted
 from service.catalog import Catalog
@@ -15,7 +16,7 @@ from service.dashboard import routes as dashboard
 from service.errors import Invalid, Refusal, Unavailable, described
 from service.http import checks, documented, insight, learners, models, prometheus
 from service.http.common import Error, Json, TheCatalog
-from service.http.door import Door
+from service.http.door import VERBS, Door
 from service.http.guard import Guard
 from service.http.latency import Latencies
 from service.settings import Scope, Settings
@@ -103,5 +104,24 @@ async def _unrouted(request: Request, error: HTTPException) -> Json:
     """FastAPI's own refusals name no remedy."""
     if error.status_code == 400:
         return await _refused(request, Invalid("the body is not JSON in UTF-8"))
-    detail = f"there is no route {request.method} {quoted(request.scope['path'])}; see /docs"
+    path, allowed = quoted(request.scope["path"]), ", ".join(_methods(request))
+    if allowed:
+        detail = f"{path} takes {allowed}, not {request.method}; see /docs"
+        return Json({"detail": detail}, 405, {"allow": allowed})
+    detail = f"there is no route {request.method} {path}; see /docs"
     return Json({"detail": detail}, error.status_code, error.headers)
+
+
+def _methods(request: Request) -> list[str]:
+    """Those that the path takes. The router names one route's, and knows none of the door's."""
+    match request.scope["path"].split("/"):
+        case ["", "models", _, verb] if verb in VERBS:
+            return ["POST"]
+        case ["", "static", *_]:
+            return []
+    return [
+        method
+        for method in ("GET", "POST", "PUT", "DELETE")
+        for scope in [{**request.scope, "method": method}]
+        if any(route.matches(scope)[0] is Match.FULL for route in request.app.routes)
+    ]

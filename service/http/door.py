@@ -42,6 +42,9 @@ class Door:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._router(scope, receive, send)
+        if scope["path"].startswith("/models/"):
+            # FastAPI would redirect, which curl and many clients do not follow.
+            scope["path"] = scope["path"].removesuffix("/")
         method, steps, headers = (
             scope["method"],
             scope["path"][1:].split("/"),

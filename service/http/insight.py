@@ -15,6 +15,8 @@ from service.model import reports
 
 router = APIRouter(prefix="/models/{name}", tags=["Insight"])
 
+_MOST_CLASSES_AT_ONCE = 200
+"""The confusion matrices of more take long enough to hold up other requests."""
 _SCORES = {"accuracy": 0.91, "f1": 0.88, "auc": 0.96, "log_loss": 0.24}
 _BOTH = {"lifetime": _SCORES, "window": _SCORES}
 
@@ -24,7 +26,12 @@ _BOTH = {"lifetime": _SCORES, "window": _SCORES}
 )
 async def metrics(runner: Named) -> Json:
     """Prequential metrics over the lifetime and the recent window. Undefined is null."""
-    return Json(reports.metrics(runner.model) | {"lag": runner.lag, "gaps": runner.gaps})
+    if len(runner.model.labels.classes) <= _MOST_CLASSES_AT_ONCE:
+        report = reports.metrics(runner.model)
+    else:
+        async with runner.between_entries:
+            report = await asyncio.to_thread(reports.metrics, runner.model)
+    return Json(report | {"lag": runner.lag, "gaps": runner.gaps})
 
 
 @router.get("/curves")
@@ -64,7 +71,10 @@ async def weights(
     champion = runner.model.lineup.champion.pipeline
     if page := explain.weights(champion, runner.model.labels, offset, limit):
         return Json(page)
-    raise Conflict(f"{champion.spec.kind} has no weight for each feature here; use /explain")
+    raise Conflict(
+        f"{champion.spec.kind} has no weight for each feature here; use /fields for the fields "
+        "that matter most, or /explain for one prediction"
+    )
 
 
 @router.post("/explain", openapi_extra=documented.body({"x": documented.X}))

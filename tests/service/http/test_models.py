@@ -138,6 +138,33 @@ def test_the_openapi_examples_work(server, name):
 
 
 def test_a_wrong_route_or_method_points_to_the_docs(server, name):
-    responses = [server.get(f"/models/{name}/learn"), server.post(f"/models/{name}")]
-    assert [response.status_code for response in responses] == [404, 405]
+    responses = [server.get(f"/models/{name}/lern"), server.get("/static/none.js")]
+    responses += [server.get(f"/models/{name}/learn"), server.post(f"/models/{name}")]
+    assert [(response.status_code, response.headers.get("allow")) for response in responses] == [
+        (404, None),
+        (404, None),
+        (405, "POST"),
+        (405, "GET, PUT, DELETE"),
+    ]
     assert all("see /docs" in response.json()["detail"] for response in responses)
+
+
+def test_a_trailing_slash_makes_no_difference(server, name):
+    assert server.put(f"/models/{name}/", json={"task": "binary"}).status_code == 201
+    assert server.post(f"/models/{name}/learn/", json={"x": {"a": 1}, "y": 1}).status_code == 200
+    assert server.get(f"/models/{name}/metrics/").json()["events"] == 1
+    assert server.get("/models/").status_code == 200
+
+
+def test_a_learner_without_weights_names_what_it_has_instead(server, name):
+    server.create(name, learner="auto")
+    response = server.get(f"/models/{name}/weights")
+    assert response.status_code == 409
+    assert all(route in response.json()["detail"] for route in ("/fields", "/explain"))
+
+
+def test_metrics_cover_every_one_of_many_classes(server, name):
+    server.create(name, task="multiclass", learner="logistic")
+    server.many(name, "learn", [{"x": {"a": 1}, "y": i % 300} for i in range(600)])
+    metrics = server.show(name)
+    assert (metrics["events"], len(metrics["lifetime"]["confusion"])) == (600, 300)
