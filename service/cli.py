@@ -101,6 +101,10 @@ def replay(
         list[str] | None, typer.Option(help="A column to leave out. Repeat it for more.")
     ] = None,
     learner: Annotated[str | None, typer.Option(help="A kind, or a spec in JSON.")] = None,
+    scale: Annotated[
+        Literal["robust", "standard", "minmax", "none"] | None,
+        typer.Option(help="How numbers are rescaled; robust by default."),
+    ] = None,
     delay: Annotated[
         int, typer.Option(min=0, max=10**7, help="Rows predicted before a row's label comes.")
     ] = 0,
@@ -133,7 +137,9 @@ def replay(
         named = None if classes is None else tuple(map(str.strip, classes.split(",")))
         options = {"task": task, "classes": named, "separator": separator, "header": header}
         options |= {"decimal": decimal, "dates": dates, "encoding": encoding}
-        job = Job(file, target, drop or (), options, _learner(learner), delay, check, url, model)
+        job = Job(
+            file, target, drop or (), options, _learner(learner), scale, delay, check, url, model
+        )
         report = replay(job, Screen(tables=not as_json))
         if as_json:
             typer.echo(json.dumps(report))

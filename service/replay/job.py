@@ -15,6 +15,7 @@ class Job:
     options: dict[str, Any]
     """The fields of `tables.Options`."""
     learner: str | dict[str, Any] | None
+    scale: str | None
     delay: int
     check: bool
     url: str | None

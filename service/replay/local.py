@@ -22,7 +22,7 @@ logger = logging.getLogger("headrace")
 
 class Local:
     def __init__(self, job: Job, pieces: Iterator[tuple[Reading, Batch | None]]) -> None:
-        if not any(CACHE_FOLDER.rglob("*.nbi")):
+        if not CACHE_FOLDER.is_dir():
             logger.info("compiling the learner; this takes a minute or so, the first time only")
         # numba starts up with the first kernel that is called, and the reader needs as long.
         Vocabulary.empty(1).index(1)

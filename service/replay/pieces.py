@@ -75,4 +75,5 @@ def _spec(job: Job, table: tables.Table) -> dict[str, Any]:
         spec["classes"] = table.classes
     if job.learner is not None:
         spec["learner"] = job.learner
-    return spec | {"features": {"types": dict.fromkeys(table.categories, "category")}}
+    scale = {"scale": job.scale} if job.scale else {}
+    return spec | {"features": {"types": dict.fromkeys(table.categories, "category"), **scale}}

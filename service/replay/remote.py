@@ -97,6 +97,8 @@ class Remote:
         """The job, with the task and classes of the model that exists."""
         # Creating it again changes nothing, and is refused if the command says otherwise.
         told = {} if job.learner is None else {"learner": job.learner}
+        if job.scale:
+            told["features"] = {"scale": job.scale}
         self._client.create(self._name, job.options["task"] or spec["task"], **told)
         classes = job.options["classes"] or (spec["classes"] and tuple(map(str, spec["classes"])))
         return replace(job, options=job.options | {"task": spec["task"], "classes": classes})

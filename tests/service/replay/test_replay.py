@@ -69,6 +69,22 @@ def test_every_format_gives_the_metrics_that_a_server_does(write, tmp_path, serv
         assert ours["metrics"]["lifetime"]["auc"] > 0.8
 
 
+def test_the_scale_is_the_model_s_here_and_on_a_server(write, server, name):
+    path, there = write(ROWS), ("--url", server.url, "--model", name)
+    here = report(path, *LOGISTIC, "--scale", "minmax")["metrics"]["lifetime"]
+    assert here != report(path, *LOGISTIC)["metrics"]["lifetime"]
+    assert here == report(path, *LOGISTIC, "--scale", "minmax", *there)["metrics"]["lifetime"]
+    assert "differs" in run(path, "--scale", "none", *there).output
+
+
+def test_compiling_is_not_announced_once_kernels_are_cached(write, caplog):
+    report(write(ROWS), *LOGISTIC)
+    with caplog.at_level("INFO", "headrace"):
+        result = run(write(ROWS), "--no-check", *LOGISTIC)
+    assert result.exit_code == 0
+    assert "compiling" not in caplog.text + result.output
+
+
 def test_standard_input_is_read_and_only_json_goes_to_standard_output(write):
     command = [sys.executable, "-m", "service", "replay", "-", "--target", "last", "--json"]
     text = write(ROWS).read_bytes()
