@@ -8,6 +8,7 @@ import secrets
 import time
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from itertools import chain
 
 from learners.errors import quoted
 from service.errors import Conflict, Invalid, NotFound, Refusal, Unavailable
@@ -46,14 +47,15 @@ class Catalog:
         self._list_changed = asyncio.Event()
         self._loading: dict[Runner, asyncio.Task[None]] = {}
         self._turns = asyncio.Semaphore(_LOADING_AT_ONCE)
-        self._loss, self._loss_told_until = "", 0.0
+        self._loss_told_until = 0.0
 
     @property
     def degraded(self) -> str | None:
         """What is wrong with the store, if anything. Predictions go on meanwhile."""
-        setbacks = (_setback(runner) for runner in self.runners.values() if runner.setback)
-        loss = self._loss if time.monotonic() < self._loss_told_until else None
-        return self._store.trouble or next(setbacks, loss)
+        runners, now = self.runners.values(), self._store.now()
+        setbacks = (_setback(runner) for runner in runners if runner.setback)
+        losses = (_loss(runner) for runner in runners if _was_just_lost(runner, now))
+        return self._store.trouble or next(chain(setbacks, losses), None)
 
     async def start(self) -> None:
         """List the models. They load in the background, and `ready` says when all have."""
@@ -102,7 +104,7 @@ class Catalog:
             if len(self.runners) >= MAX_MODELS:
                 raise Conflict(f"there are {MAX_MODELS:,} models, which is the limit; delete one")
             key = Key(name, secrets.token_hex(16))
-            snapshot = await asyncio.to_thread(lambda: codec.encode(model.save(), (), self.secret))
+            snapshot = await asyncio.to_thread(_first_snapshot, model, self.secret)
             if not await self._store.create(key, snapshot):
                 return None
             runner = self._new_runner(key)
@@ -144,7 +146,7 @@ class Catalog:
             del self.runners[runner.key.name]
         if loading := self._loading.pop(runner, None):
             loading.cancel()
-        await runner.stop(save=False)
+        await runner.discard()
 
     async def _load(self, runner: Runner) -> None:
         while not (runner.is_serving or runner.failure):
@@ -211,10 +213,29 @@ class Catalog:
         if await self._shared.restore(key, place, snapshot):
             if time.monotonic() > self._loss_told_until:
                 logger.error("Redis has lost its models; putting them back from memory")
-            self._loss = f"Redis lost {key.name}, which has been put back from memory; see its gaps"
             self._loss_told_until = time.monotonic() + _SECONDS_TO_TELL_OF_A_LOSS
             runner.setback = None
             runner.notice()
+
+
+def _first_snapshot(model: Model, secret: Secret) -> codec.Snapshot:
+    try:
+        return codec.encode(model.save(), (), secret)
+    except OverflowError:
+        raise Invalid(
+            "classes, labels.default: a whole number past 64 bits cannot be stored; "
+            "write it as a string"
+        ) from None
+
+
+def _was_just_lost(runner: Runner, now: float) -> bool:
+    """Every replica has the gap, whichever of them put the model back."""
+    since = now - _SECONDS_TO_TELL_OF_A_LOSS
+    return any(gap["cause"] == "flushed" and gap["time"] > since for gap in runner.gaps)
+
+
+def _loss(runner: Runner) -> str:
+    return f"Redis lost {runner.key.name}, which has been put back from memory; see its gaps"
 
 
 def _setback(runner: Runner) -> str:

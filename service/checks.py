@@ -81,15 +81,15 @@ class Checks:
             if check and (check.key, check.id) == (key, check_id):
                 return check
         raise NotFound(
-            f"this server has no check {quoted(check_id)}: it keeps the last {_KEPT_CHECKS}, until "
-            f"it stops; start another with POST /models/{key.name}/check"
+            f"this server has no check {quoted(check_id)}: only the server that ran a check has "
+            f"it, among its last {_KEPT_CHECKS} and until it stops; ask that one, or {_remedy(key)}"
         )
 
     def latest(self, key: Key) -> Check:
         """The last one that ended or, before any has, the first to come."""
         if check := self._latest.get(key) or self.pending(key):
             return check
-        raise NotFound(f"there is no check yet; start one with POST /models/{key.name}/check")
+        raise NotFound(f"this server has run no check yet, and replicas share none; {_remedy(key)}")
 
     def pending(self, key: Key) -> Check | None:
         return next((check for check in self._pending if check.key == key), None)
@@ -159,3 +159,7 @@ class Checks:
             return False
         events = runner.model.scores.events
         return events // spec.every > self._checked_at.get(runner.key, 0) // spec.every
+
+
+def _remedy(key: Key) -> str:
+    return f"get a report in one request with POST /models/{key.name}/check?wait=true"

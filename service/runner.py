@@ -99,13 +99,19 @@ class Runner:
         except Exception as error:
             self._fail(error)
 
-    async def stop(self, save: bool = True) -> None:
+    async def stop(self) -> None:
         """Finish what was begun. The last snapshot leaves an upgraded server nothing to replay."""
         self._is_stopping = True
         while task := self._worker or self._saver.task:
             await task
-        if save and self._follower and self.place.position != self.keeper.position:
-            await self._saver.save(self._follower, urgent=True, checkpoint=False)
+        is_unsaved = self._follower and self.place.position != self.keeper.position
+        if is_unsaved and not self._applier.halt:
+            await self._saver.save(self._running, urgent=True, checkpoint=False)
+
+    async def discard(self) -> None:
+        """The model has been deleted: leave what was begun, and refuse whoever waits for it."""
+        self._applier.halt = NotFound(f"the model {self.key.name} has been deleted")
+        await self.stop()
 
     def notice(self) -> None:
         """Someone may have added to the log."""
@@ -142,10 +148,14 @@ class Runner:
 
     def tend(self, now: float) -> None:
         """Called now and then: move the model's clock, retry a read, or save, if any is due."""
-        if not self._follower:
-            return
-        model = (fold := self._follower.fold).model
-        self.pulse.note(model)
+        try:
+            if self._follower:
+                self._tend(self._follower.fold, now)
+        except Exception as error:
+            self._fail(error)
+
+    def _tend(self, fold: Fold, now: float) -> None:
+        self.pulse.note(model := fold.model)
         if now < self._naps_until:
             return
         if self.setback:
@@ -199,7 +209,7 @@ class Runner:
             return refusal
         except Exception as error:
             self._fail(error)
-            return Unavailable(f"the model {self.key.name} has stopped: {self.failure}")
+            return self._applier.halt
         self._save_if_due()
         return None
 
@@ -249,4 +259,4 @@ class Runner:
         """Its state may be half changed, so this model serves nothing more. Others go on."""
         logger.error("%s has stopped", self.key.name, exc_info=error)
         self._follower, self.failure = None, str(error) or repr(error)
-        self._saver.is_spoiled = True
+        self._applier.halt = Unavailable(f"the model {self.key.name} has stopped: {self.failure}")

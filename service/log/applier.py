@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Iterable, Iterator
 
+from service.errors import Refusal
 from service.events import entries
 from service.events.batch import Batch
 from service.events.entries import Command, Entry, Item
@@ -26,6 +27,8 @@ class Applier:
         self.pace, self.peek_pace = Pace(), Pace()
         self.notes = notes.Notes()
         self.between_entries = asyncio.Lock()
+        self.halt: Refusal | None = None
+        """Why nothing more is applied. The state may then be half changed, and is never saved."""
 
     def read(self, model: Model, logged: list[Entry]) -> Iterator[Timed]:
         started = time.thread_time()
@@ -50,6 +53,8 @@ class Applier:
         async with self.between_entries:
             self.pace.begin()
             for item, seconds in items:
+                if self.halt:
+                    raise self.halt
                 if isinstance(item, Command):
                     if item.name in notes.NAMES:
                         self.notes.heed(fold, item)

@@ -2,7 +2,6 @@
 
 import asyncio
 
-from service.errors import Refusal
 from service.log.applier import Applier
 from service.log.follower import Follower
 from service.snapshots.keeper import Keeper
@@ -12,8 +11,6 @@ class Saver:
     def __init__(self, keeper: Keeper, applier: Applier, has_peers: bool) -> None:
         self._keeper, self._applier, self._has_peers = keeper, applier, has_peers
         self.task: asyncio.Task[None] | None = None
-        self.is_spoiled = False
-        """An entry has crashed, and may have left the state half changed."""
 
     def save_if_due(self, follower: Follower) -> None:
         urgent = follower.fold.must_save
@@ -25,7 +22,7 @@ class Saver:
             if (stored := await self._keeper.claim(follower.fold.place, urgent)) is None:
                 return
             async with self._applier.between_entries:
-                if self.is_spoiled:
+                if self._applier.halt:
                     return
                 fold, place = follower.fold, follower.fold.place
                 saved = await self._keeper.capture(fold.model)
@@ -36,7 +33,7 @@ class Saver:
                 fold.must_save = False
             if checkpoint:
                 await follower.note(self._applier.notes.checkpoint())
-        except Refusal as refusal:
-            self._keeper.postpone(refusal)
+        except Exception as error:
+            self._keeper.postpone(error)
         finally:
             self.task = None

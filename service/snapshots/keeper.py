@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 
 from learners.compiled import Saved
-from service.errors import NotFound, Refusal
+from service.errors import NotFound, Refusal, Unavailable
 from service.model.model import Model
 from service.model.versions import size_of
 from service.snapshots import codec
@@ -18,6 +18,8 @@ logger = logging.getLogger("headrace")
 _REPLAY_SECONDS = 3.0
 _QUIET_SECONDS = 300.0
 _RETRY_SECONDS = 5.0
+_UNABLE_SECONDS = 60.0
+"""Longer than a lease, so that a server that cannot save does not keep it from one that can."""
 _TURN_SECONDS = 0.25
 _TRIFLING_BYTES = 2000
 """More than the notes that follow a snapshot, which must not call for the next."""
@@ -100,11 +102,13 @@ class Keeper:
         self.saved_at, self._trusts_parts = time.time(), True
         self._seconds_to_save = self.saved_at - started
 
-    def postpone(self, refusal: Refusal) -> None:
+    def postpone(self, error: Exception) -> None:
         # The store logs its own trouble, once; and a deleted model needs no snapshot.
-        if not (self._store.trouble or isinstance(refusal, NotFound)):
-            logger.warning("%s: no snapshot was written: %s", self._key.name, refusal)
-        self._retry_at = time.time() + _RETRY_SECONDS
+        if not (self._store.trouble or isinstance(error, NotFound)):
+            trace = None if isinstance(error, Refusal) else error
+            logger.warning("%s: no snapshot was written: %s", self._key.name, error, exc_info=trace)
+        may_pass = isinstance(error, Unavailable | NotFound)
+        self._retry_at = time.time() + (_RETRY_SECONDS if may_pass else _UNABLE_SECONDS)
         self._unsaved_bytes = max(self._log_bytes, self.state_bytes, _TRIFLING_BYTES + 1)
 
     def _is_crowded(self) -> bool:

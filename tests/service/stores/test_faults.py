@@ -129,7 +129,7 @@ def test_a_flushed_model_is_put_back_from_memory(replicas, redis, name):
         redis.flushall()
         produce(redis, name, later := stream(10, seed=1))
     wait_for(name, 110, *replicas)
-    assert "degraded" in (status(one), status(other))
+    assert status(one) == status(other) == "degraded"
     expected = unbroken(one, name, events + later)
     assert state(one, name) == state(other, name) == expected
     other.kill()

@@ -132,3 +132,25 @@ def test_a_new_replica_carries_only_its_models_and_is_ready_once_caught_up(repli
             assert new.stop() == 0
     newest = redis.hget(keys.of(f"{name}-in").state, "newest:id")
     assert keys.position(newest) > 0
+
+
+def test_without_a_shared_secret_hosted_learners_are_refused(replicas, redis, name):
+    one, _ = replicas
+    for spec in ({"learner": "tree"}, {"challengers": {"other": "tree"}}):
+        refusal = one.put(f"/models/{name}", json={"task": "binary", **spec})
+        assert (refusal.status_code, "HEADRACE_SECRET" in refusal.text) == (422, True)
+    assert not redis.exists(*keys.of(name))
+    one.create(name)
+    refusal = one.put(f"/models/{name}/challengers/other", json="tree")
+    assert (refusal.status_code, "HEADRACE_SECRET" in refusal.text) == (422, True)
+    assert not one.show(name)["challengers"]
+
+
+def test_a_replica_asked_for_anothers_check_says_how_to_get_one(replicas, name):
+    one, other = replicas
+    one.create(name)
+    address = one.one(name, "check")["url"]
+    assert one.get(address).is_success
+    for path in (address, f"/models/{name}/check"):
+        refusal = other.get(path)
+        assert (refusal.status_code, "check?wait=true" in refusal.text) == (404, True)
