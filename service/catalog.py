@@ -57,6 +57,12 @@ class Catalog:
         losses = (_loss(runner) for runner in runners if _was_just_lost(runner, now))
         return self._store.trouble or next(chain(setbacks, losses), None)
 
+    @property
+    def stopped(self) -> str | None:
+        """Which model serves nothing here until it is mended, if any, and why."""
+        failed = (runner for runner in self.runners.values() if runner.failure)
+        return next((f"the model {r.key.name} has stopped: {r.failure}" for r in failed), None)
+
     async def start(self) -> None:
         """List the models. They load in the background, and `ready` says when all have."""
         if self._shared:
@@ -226,6 +232,8 @@ def _first_snapshot(model: Model, secret: Secret) -> codec.Snapshot:
             "classes, labels.default: a whole number past 64 bits cannot be stored; "
             "write it as a string"
         ) from None
+    except UnicodeError:
+        raise Invalid("the spec has a name that is not valid Unicode") from None
 
 
 def _was_just_lost(runner: Runner, now: float) -> bool:

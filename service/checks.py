@@ -162,4 +162,4 @@ class Checks:
 
 
 def _remedy(key: Key) -> str:
-    return f"get a report in one request with POST /models/{key.name}/check?wait=true"
+    return f"start one with POST /models/{key.name}/check?wait=true, which replies with its report"

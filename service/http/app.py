@@ -75,14 +75,14 @@ async def alive() -> Json:
 async def ready(request: Request, catalog: TheCatalog) -> Json:
     """Every model has been loaded and has caught up with its log.
 
-    While the store is in trouble the status is `degraded`: predictions go on, so this stays 200.
+    With the store in trouble or a model stopped, it is `degraded`: the rest goes on, so still 200.
     The detail names hosts and models, so it is given only to a caller who may read.
     """
-    if detail := catalog.degraded:
+    if detail := catalog.degraded or catalog.stopped:
         try:
             request.app.state.guard.check(dict(request.headers.raw), Scope.READ)
         except Refusal:
-            detail = "the store is in trouble; send a token to see how"
+            detail = "the store or a model is in trouble; send a token to see how"
     if not catalog.ready:
         raise Unavailable(f"{detail or 'models are still loading'}; retry shortly")
     return Json({"status": "degraded", "detail": detail} if detail else {"status": "ready"})

@@ -82,12 +82,17 @@ def test_a_model_whose_clock_fails_stops_alone(run):
 
 
 @pytest.mark.parametrize(
-    "spec", [{"classes": [1, 10**30]}, {"labels": {"wait_seconds": 1, "default": 10**30}}]
+    ("spec", "words"),
+    [
+        ({"classes": [1, 10**30]}, "as a string"),
+        ({"labels": {"wait_seconds": 1, "default": 10**30}}, "as a string"),
+        ({"features": {"types": {"\ud800": "text"}}}, "Unicode"),
+    ],
 )
-def test_a_spec_that_cannot_be_stored_is_refused(run, spec):
+def test_a_spec_that_cannot_be_stored_is_refused(run, spec, words):
     async def test(catalog):
-        with pytest.raises(Invalid, match="as a string"):
-            await create(catalog, "huge", task="multiclass", **spec)
+        with pytest.raises(Invalid, match=words):
+            await create(catalog, "odd", task="multiclass", **spec)
         assert not catalog.runners
 
     run(test)

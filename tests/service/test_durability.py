@@ -188,6 +188,8 @@ def test_what_cannot_be_read_or_applied_stops_that_model_alone(damaged, model, c
         assert response.status_code == 503
     described = server.call("GET", f"/models/{model}")
     assert (described["state"], cause in described["detail"]) == ("stopped", True)
+    readiness = server.call("GET", "/readyz")
+    assert (readiness["status"], "has stopped" in readiness["detail"]) == ("degraded", True)
     assert server.one("bystander", "learn", x={}, y=1)["status"] == "learned"
     server.call("DELETE", f"/models/{model}")
     assert server.create(model)["state"] == "serving"
