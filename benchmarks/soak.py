@@ -151,9 +151,14 @@ def soak(servers: list[Server], redis: RedisServer | None, kills: int, seed: int
             traffic.is_over.set()
     for sender in senders:
         sender.result()
-    for server in servers:  # A write is answered after all before it have been applied.
-        server.one(NAME, "predict", x={}, id="last")
-    states = [(server.show(NAME), times_learned(server)) for server in servers]
+    for server in servers:
+        # A write is answered after all before it have been applied, and this one changes nothing.
+        server.call("POST", f"/models/{NAME}/learn", content=b"\n", headers=NDJSON)
+    states = [(server.show(NAME) | {"lag": 0}, times_learned(server)) for server in servers]
+    for metrics, _ in states:
+        for key in metrics:
+            if metrics[key] != states[0][0][key]:
+                print(f"replicas differ in {key}: {states[0][0][key]} and {metrics[key]}")
     counts = Counter(states[0][1].get(f"id={id}", 0) for id in traffic.acknowledged)
     return {
         **faults,
@@ -162,6 +167,7 @@ def soak(servers: list[Server], redis: RedisServer | None, kills: int, seed: int
         "lost": counts[0],
         "learned twice": counts.total() - counts[0] - counts[1],
         "replicas that differ": sum(state != states[0] for state in states),
+        "reloads for a differing digest": sum(s.output().count(f"{NAME} differs") for s in servers),
     }
 
 
@@ -183,7 +189,7 @@ def main() -> None:
         reports = {store: run.result() for store, run in runs.items()}
     for store, report in reports.items():
         print(f"{store}:", ", ".join(f"{what} {count:,}" for what, count in report.items()))
-    damage = ("lost", "learned twice", "replicas that differ")
+    damage = ("lost", "learned twice", "replicas that differ", "reloads for a differing digest")
     sys.exit(any(report[what] for report in reports.values() for what in damage))
 
 

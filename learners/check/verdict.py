@@ -31,7 +31,7 @@ def verdict_on(scores: Scores) -> dict[str, str]:
     if not subject.regression:
         others = count - np.bincount(subject.targets[scores.events].astype(int)).max()
         if others < _LEAST_OF_OTHER_CLASSES:
-            return too_little(f"only {others} of {count:,} later events are not of one class")
+            return too_little(f"{count - others:,} of {count:,} later events are of one class")
 
     online, batch = scores.mean("online"), scores.mean("batch")
     figures = f"{scores.loss.name} {online:.4g} online against {batch:.4g} in batch"

@@ -47,7 +47,7 @@ class State:
         values = tuple(_initial(kind, fields.pop(name, None)) for name, kind in self._kinds.items())
         if fields:
             raise TypeError(f"{type(self).__name__} has no field {next(iter(fields))}")
-        self._meminfo = structs.pack(self._numba_type_, values)._meminfo
+        self._meminfo = structs.constructor(self._numba_type_)(values)._meminfo
 
     if not TYPE_CHECKING:
 
@@ -99,14 +99,15 @@ def _numba_type(kind: Any) -> Any:
 
 
 def _initial(kind: Any, value: Any) -> Any:
+    """The value with exactly the field's type."""
     if isinstance(kind, _ArrayKind):
-        dtype, dimensions = kind
-        return (
-            np.zeros((0,) * dimensions, dtype) if value is None else np.asarray(value, dtype, "C")
-        )
+        array = np.zeros((0,) * kind.dimensions) if value is None else value
+        if np.ndim(array) != kind.dimensions:
+            raise ValueError(f"an array of {np.ndim(array)} dimensions is no {kind}")
+        return np.require(array, kind.dtype, ("C", "A", "W"))
     if value is None:
         return kind()
-    return value if isinstance(value, State) else kind(value)
+    return value if type(value) is kind else kind(value)
 
 
 def _copied(field: Any) -> Any:

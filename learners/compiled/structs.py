@@ -5,9 +5,10 @@ functions compiled without reference counting, which is most of the cost of a sm
 """
 
 import functools
+from collections.abc import Callable
 from typing import Any, ClassVar
 
-from numba import types
+from numba import typeof, types
 from numba.core import cgutils, imputils
 from numba.core.datamodel import models
 from numba.core.dispatcher import Dispatcher
@@ -121,8 +122,16 @@ def _get_all(typing: Any, struct_type: StructType) -> Any:
     return values_type(struct_type), generate
 
 
+@functools.cache
+def constructor(struct_type: StructType) -> Callable[[tuple[Any, ...]], Any]:
+    """Makes a struct from values that have exactly its fields' types, which it takes on trust."""
+    values_type = types.Tuple(list(struct_type.field_dict.values()))
+    compiled: Any = _pack
+    return functools.partial(compiled.compile((typeof(struct_type), values_type)), struct_type)
+
+
 @kernel
-def pack(struct_type: StructType, values: tuple[Any, ...]) -> Any:
+def _pack(struct_type: StructType, values: tuple[Any, ...]) -> Any:
     struct = structref.new(struct_type)
     _set_all(struct, values)
     return struct

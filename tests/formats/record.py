@@ -78,6 +78,7 @@ def main():
             assert fill(server) == expected
             redis.save()
             shutil.copy(redis.folder / "dump.rdb", folder)
+        (folder / "sqlite/secret").unlink()  # HEADRACE_SECRET stands in for it.
         (folder / "expected.json").write_text(json.dumps(expected, indent=1))
         with tarfile.open(Path(__file__).with_name(f"format-{FORMAT}.tar.xz"), "x:xz") as archive:
             for file in sorted(folder.iterdir()):
