@@ -14,7 +14,7 @@ from service.events.arrow import cells, stream
 from service.events.arrow.features import Page
 from service.events.batch import MAX_EVENT_BYTES, Batch, Verb
 
-_LEAST_PAGE_ROWS = 256
+_LEAST_PAGE_ROWS = 2048
 """Reading costs something for each column, however few the rows: too much for a small batch."""
 _PAGE_BYTES = 3 << 20
 
