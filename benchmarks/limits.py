@@ -88,7 +88,7 @@ def neighbours(server: Server, folder: Path) -> None:
 
 def waiting(server: Server, folder: Path) -> None:
     server.create("clicks")
-    events = USUAL.sample(2000)
+    events = USUAL.sample(200)
     server.many("clicks", "learn", events)
     template = ndjson({"x": e["x"], "id": f"order-%(n)04d-{i:04}"} for i, e in enumerate(events))
     numbers, before = itertools.count(), megabytes(server)

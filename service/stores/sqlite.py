@@ -138,12 +138,12 @@ class SqliteStore:
 
     async def save(self, key: Key, place: Place, snapshot: Snapshot, keep: Position) -> None:
         # Many short transactions, so that appends get their turns in between.
-        for part in snapshot.parts.items():
-            await self._transact(self._add_parts, key, [part])
+        for parts in _in_groups(list(snapshot.parts.items())):
+            await self._transact(self._add_parts, key, parts)
         await self._transact(self._add_head, key, place.position, snapshot)
-        for name in await self._transact(self._drop_snapshots, key, place.position, keep):
-            sql = "DELETE FROM parts WHERE generation = ? AND name = ?"
-            await self._rows(sql, key.generation, name)
+        unneeded = await self._transact(self._drop_snapshots, key, place.position, keep)
+        for names in _in_groups([(key.generation, name) for name in unneeded]):
+            await self._transact(self._drop_parts, names)
         while await self._transact(self._trim_some, key, keep):
             pass
 
@@ -197,6 +197,9 @@ class SqliteStore:
         present = self._db.execute("SELECT name FROM parts WHERE generation = ?", key[1:])
         return {name for (name,) in present} - {n for (names,) in needed for n in names.split()}
 
+    def _drop_parts(self, names: list[tuple[str, str]]) -> None:
+        self._db.executemany("DELETE FROM parts WHERE generation = ? AND name = ?", names)
+
     def _trim_some(self, key: Key, keep: Position) -> int:
         oldest = (
             "SELECT position FROM log WHERE generation = ? AND position < ? ORDER BY 1 LIMIT 500"
@@ -245,6 +248,11 @@ class SqliteStore:
         elif self.trouble and not error:
             logger.info("writing to %s again", self._folder)
         self.trouble = f"the server cannot write to its disk ({error})" if error else None
+
+
+def _in_groups(parts: list[T]) -> list[list[T]]:
+    """A few megabytes' worth at a time."""
+    return [parts[start : start + 6] for start in range(0, len(parts), 6)]
 
 
 def _open(path: Path) -> sqlite3.Connection:
