@@ -42,6 +42,8 @@ def serve(settings: Settings, on_start: Callable[[str], None] = lambda url: None
         proxy_headers=False,
         server_header=False,
         timeout_keep_alive=75,
+        callback_notify=_collect_young,
+        timeout_notify=0,
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
@@ -75,6 +77,11 @@ def _bind(host: str, port: int) -> socket.socket:
             f"cannot listen on {host}:{port} ({error}); choose another --port"
         ) from None
     return listener
+
+
+async def _collect_young() -> None:
+    """Once a second. Left to pile up, pages of ids make one collection take a tenth of a second."""
+    gc.collect(1)
 
 
 def _tune_interpreter() -> None:
