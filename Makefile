@@ -21,6 +21,8 @@ lint: .venv/installed
 bench: .venv/installed redis-server
 	$(BIN)/pip install -q -c constraints.txt -e '.[bench]'
 	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.replay
+	$(BIN)/python -m benchmarks.redis_stream
 
 soak: .venv/installed redis-server
 	$(BIN)/python -m benchmarks.soak

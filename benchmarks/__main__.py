@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchmarks.doors import Doors
 from benchmarks.in_process import library_rows
+from benchmarks.redis_stream import stream_rows
 from benchmarks.shapes import MILLION, NESTED, OTHERS, USUAL
 from benchmarks.table import Table
 from tests.redis_servers import DURABLE, RedisServer
@@ -53,6 +54,7 @@ def main() -> None:
             doors.single("predict", USUAL, 64, models=1000)
         with RedisServer(*DURABLE) as redis, Server("--redis", redis.url) as ours:
             main_doors(Doors(table, ours, peer, "Redis", Path(folder)))
+            stream_rows(table, redis, ours)
 
 
 main()

@@ -1,4 +1,4 @@
-"""How fast a Redis stream is learned, beside a River consumer; and what idle models cost.
+"""A Redis stream's rows of the table; and, run alone, its latency and what idle models cost.
 
 python -m benchmarks.redis_stream
 
@@ -10,6 +10,7 @@ import os
 import signal
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -17,6 +18,7 @@ import numpy as np
 
 from benchmarks.river_peer import RiverModel
 from benchmarks.shapes import USUAL
+from benchmarks.table import Table
 from tests.redis_servers import RedisServer, events_key, predictions_key
 from tests.servers import Server, eventually, ndjson
 
@@ -24,7 +26,6 @@ EVENTS = USUAL.sample(20_000)
 SINGLES = [("x", json.dumps(event["x"]), "y", int(event["y"])) for event in EVENTS]
 BATCHES = [("batch", ndjson(EVENTS[i : i + 1000])) for i in range(0, len(EVENTS), 1000)]
 LEARNERS = ("logistic", "auto")
-ROUNDS = 3
 IDLE_MODELS = 1000
 
 
@@ -122,27 +123,26 @@ def print_idle_costs(redis: RedisServer, server: Server) -> None:
     share = (usage(server.process.pid)[0] - busy) / 10
     connections = sum(client["name"] == "headrace" for client in redis.client_list())
     print(
-        f"\n{IDLE_MODELS:,} idle models of 10 events: {share:.1%} of a core, "
+        f"{IDLE_MODELS:,} idle models of 10 events: {share:.1%} of a core, "
         f"{connections} connections, {(resident - before) / IDLE_MODELS / 1000:.0f} kB each"
     )
+
+
+def stream_rows(table: Table, redis: RedisServer, server: Server) -> None:
+    peer = {"a River consumer": partial(river_rate, redis)}
+    for learner, note in zip(LEARNERS, ("", ", `auto`"), strict=True):
+        for kind, entries in (("one event", SINGLES), ("1,000 events", BATCHES)):
+            ours = partial(drain_rate, redis, server, learner, entries)
+            table.add(f"Redis stream, {kind} an entry{note}", USUAL.name, ours, peer)
 
 
 def main() -> None:
     with RedisServer() as redis:
         with Server("--redis", redis.url) as server:
-            river = max(river_rate(redis) for _ in range(ROUNDS))
-            print(f"{USUAL.name} an event, best of {ROUNDS}; Redis without AOF\n")
-            print("| consumer | entries | events/s | x River | at a tenth: p50 ms | p99 ms |")
-            print(f"|---|---|---|---|---|---|\n| River | one event | {river:,.0f} | 1.0 | | |")
             for learner in LEARNERS:
-                for kind, entries in (("one event", SINGLES), ("1,000 events", BATCHES)):
-                    rate = max(drain_rate(redis, server, learner, entries) for _ in range(ROUNDS))
-                    waits = " | "
-                    if entries is SINGLES:
-                        seconds = latencies(redis, server, learner, rate / 10)
-                        waits = "{:.1f} | {:.1f}".format(*np.percentile(1000 * seconds, [50, 99]))
-                    row = f"| {learner} | {kind} | {rate:,.0f} | {rate / river:.1f} | {waits} |"
-                    print(row, flush=True)
+                rate = drain_rate(redis, server, learner, SINGLES) / 10
+                p50, p99 = np.percentile(1000 * latencies(redis, server, learner, rate), [50, 99])
+                print(f"{learner} at {rate:,.0f} events/s: p50 {p50:.1f} ms, p99 {p99:.1f} ms")
         with Server("--redis", redis.url) as server:
             print_idle_costs(redis, server)
 
