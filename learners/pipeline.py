@@ -7,7 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.compiled import Bytes, Floats, Ints, Matrix, Saved, Slots, bound, inner, kernel
+from learners.compiled import (
+    Bytes,
+    Floats,
+    Ints,
+    Matrix,
+    Saved,
+    Slots,
+    bound,
+    filled,
+    inner,
+    kernel,
+)
 from learners.contract import Learner, LearnerSpec
 from learners.features.block import Block, Rows
 from learners.features.flattener import Flattener
@@ -39,7 +50,11 @@ class Steps(NamedTuple):
     def learning(cls, labels: Floats, weights: Floats) -> "Steps":
         """Each row in turn is predicted and then learned."""
         size = len(labels)
-        return cls(np.full(size, SERVE | LEARN, np.uint8), np.arange(size), labels, weights)
+        return cls(filled(size, SERVE | LEARN, np.uint8), np.arange(size), labels, weights)
+
+    def served(self, rows: int) -> Bytes:
+        """Marks which of the first so many rows are served."""
+        return _served(self.actions, self.rows, rows)
 
     def at(self, positions: Ints) -> "Steps":
         """The steps at these rising positions."""
@@ -58,7 +73,9 @@ class Served(NamedTuple):
     @classmethod
     def blank(cls, rows: int, outputs: int, notes: int) -> "Served":
         width = max(outputs, 1)
-        return cls(np.full((rows, width), np.nan), np.zeros((rows, notes, width), np.float32))
+        return cls(
+            filled((rows, width), np.nan, np.float64), np.zeros((rows, notes, width), np.float32)
+        )
 
 
 class Pipeline:
@@ -174,6 +191,15 @@ class Pipeline:
         actions = np.full(block.events, action, np.uint8)
         self.run(rows, Steps(actions, np.arange(block.events), labels, weights), served)
         return served.outputs
+
+
+@kernel
+def _served(actions: Bytes, rows: Ints, size: int) -> Bytes:
+    marks = np.zeros(size, np.uint8)
+    for step in range(len(actions)):
+        if actions[step] & SERVE and rows[step] < size:
+            marks[rows[step]] = True
+    return marks
 
 
 @kernel

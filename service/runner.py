@@ -121,7 +121,7 @@ class Runner:
 
     def send(self, verb: Verb, event: bytes) -> asyncio.Future[Reply]:
         """Log one event. Those that come while the model is busy share an entry."""
-        reply = asyncio.Future[Reply]()
+        reply: asyncio.Future[Reply] = asyncio.Future()
         self._singles.setdefault(verb, []).append((entries.as_line(event), reply))
         self._wake()
         return reply

@@ -15,6 +15,7 @@ from learners.compiled.arrays import (
     Matrix,
     Matrix32,
     Slots,
+    filled,
     grown,
     grown_matrix,
 )
@@ -36,6 +37,7 @@ __all__ = [
     "Slots",
     "State",
     "bound",
+    "filled",
     "grown",
     "grown_matrix",
     "inner",

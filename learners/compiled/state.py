@@ -85,12 +85,6 @@ class State:
         State.__init__(self, **fields)
         return self
 
-    @staticmethod
-    def _numba_box_(numba_type: structs.StructType, meminfo: Any) -> "State":
-        state: State = object.__new__(numba_type.owner)
-        state._meminfo = meminfo
-        return state
-
 
 def _numba_type(kind: Any) -> Any:
     if isinstance(kind, _ArrayKind):

@@ -15,12 +15,14 @@ from numba.core.dispatcher import Dispatcher
 from numba.core.typing.templates import AttributeTemplate
 from numba.experimental import structref
 from numba.extending import (
+    NativeValue,
     infer_getattr,
     intrinsic,
     lower_getattr_generic,
     lower_setattr_generic,
     overload_method,
     register_model,
+    unbox,
 )
 
 from learners.compiled import aliasing
@@ -39,6 +41,25 @@ class StructType(types.StructRef):  # type: ignore[misc]
     def mangling_args(self) -> tuple[str, tuple[()]]:
         return self.name, ()
 
+    def _numba_box_(self, meminfo: Any) -> Any:
+        instance = object.__new__(self.owner)
+        instance._meminfo = meminfo
+        return instance
+
+
+structref.define_boxing(StructType, StructType)
+
+
+def _unbox(struct_type: StructType, instance: Any, c: Any) -> NativeValue:
+    """numba's own builds the attribute's name anew for each argument of each call."""
+    constants = c.context.get_env_manager(c.builder, return_pyobject=True)
+    name = constants.read_const(constants.add_const("_meminfo"))
+    meminfo = c.pyapi.object_getattr(instance, name)
+    struct = cgutils.create_struct_proxy(struct_type)(c.context, c.builder)
+    struct.meminfo = c.unbox(types.MemInfoPointer(types.voidptr), meminfo).value
+    c.pyapi.decref(meminfo)
+    return NativeValue(struct._getvalue())
+
 
 def declare(owner: type[Any], fields: list[tuple[str, Any]]) -> StructType:
     """The numba type of a class with these fields, with its compiled methods attached."""
@@ -46,7 +67,7 @@ def declare(owner: type[Any], fields: list[tuple[str, Any]]) -> StructType:
     names = {"__module__": owner.__module__, "__qualname__": f"{owner.__qualname__}._type_class"}
     type_class = owner._type_class = type("Type", (StructType,), {"owner": owner, **names})
     register_model(type_class)(models.StructRefModel)
-    structref.define_boxing(type_class, owner)
+    unbox(type_class)(_unbox)
     for name in dir(owner):
         if isinstance(method := getattr(owner, name), Dispatcher):
             _attach(type_class, name, method)

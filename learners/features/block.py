@@ -74,9 +74,12 @@ class Rows(NamedTuple):
 
 @kernel
 def _take(starts: Ints, slots: Slots, values: Floats, chosen: Ints) -> tuple[Ints, Slots, Floats]:
-    ends = np.zeros(len(chosen) + 1, np.int64)
+    ends, is_all = np.zeros(len(chosen) + 1, np.int64), len(chosen) + 1 == len(starts)
     for r in range(len(chosen)):
         ends[r + 1] = ends[r] + starts[chosen[r] + 1] - starts[chosen[r]]
+        is_all &= chosen[r] == r
+    if is_all:
+        return ends, slots, values
     taken_slots, taken_values = np.empty(ends[-1], np.int32), np.empty(ends[-1], np.float64)
     for r in range(len(chosen)):
         start = starts[chosen[r]]

@@ -33,20 +33,26 @@ def _key_and_end(text: bytes | Bytes, at: int, end: int) -> tuple[np.uint64, int
 
 
 @inner
-def read_keys(names: bytes, at: int, keys: Keys, name_starts: Ints) -> tuple[int, int, bool]:
-    """Overwrite `keys` with those of the event at `at`.
+def repeats(names: bytes, at: int, length: int) -> bool:
+    """Whether so many bytes from `at` on are the same as those just before."""
+    if not 0 < length <= len(names) - at:
+        return False
+    differences = 0
+    for i in range(at, at + length):
+        differences |= names[np.uintp(i)] ^ names[np.uintp(i - length)]
+    return differences == 0
 
-    Returns how many they are, where the next event starts, and whether all were there already.
-    """
-    count, same = 0, True
+
+@inner
+def read_keys(names: bytes, at: int, keys: Keys, name_starts: Ints) -> tuple[int, int]:
+    """Fill in the keys of the event at `at`. Returns how many they are, and the event's length."""
+    count, start = 0, at
     while names[at]:
         name_starts[count] = at
-        key, at = _key_and_end(names, at, len(names))
-        same &= keys[count] == key
-        keys[count] = key
+        keys[count], at = _key_and_end(names, at, len(names))
         count, at = count + 1, at + 1
     name_starts[count] = at
-    return count, at + 1, same
+    return count, at + 1 - start
 
 
 @inner

@@ -19,7 +19,7 @@ from learners.compiled import (
     kernel,
 )
 from learners.features.block import NUMBER
-from learners.features.keys import mixed, read_keys, sort_positions
+from learners.features.keys import mixed, read_keys, repeats, sort_positions
 
 INTERCEPT = 0
 """The slot of the constant feature that every event has."""
@@ -67,13 +67,12 @@ class Vocabulary(State):
         work = np.empty((4, len(given) + 1), np.int64)
         keys, tagged = work[0].view(np.uint64), work[1].view(np.uint64)
         name_starts, order = work[2], work[3]
-        at = taken = size = 0
-        ordered, last_key = -1, np.uint64(0)
+        at = length = count = taken = size = 0
+        last_key = np.uint64(0)
         for event in range(events):
-            count, at, same = read_keys(names, at, keys, name_starts)
-            if count != ordered or not same:
+            if not repeats(names, at, length):
+                count, length = read_keys(names, at, keys, name_starts)
                 sort_positions(keys[:count], tagged, order)
-                ordered = count
             for rank in range(count):
                 i = order[rank]
                 if np.isnan(given[taken + i]):
@@ -88,7 +87,7 @@ class Vocabulary(State):
                 elif slot != 0:
                     slots[size], kept[size], last_key = slot, value, keys[i]
                     size += 1
-            taken += count
+            at, taken = at + length, taken + count
             starts[event + 1] = size
         return starts, slots[:size], kept[:size]
 

@@ -58,6 +58,17 @@ def judge(
     return outcomes
 
 
+@kernel
+def known_losses(outcomes: Matrix) -> tuple[Ints, Floats]:
+    """The positions of the outcomes that have a loss and a weight, and those losses."""
+    positions, losses, size = np.empty(len(outcomes), np.int64), np.empty(len(outcomes)), 0
+    for i in range(len(outcomes)):
+        if outcomes[i, LOSS] >= 0 and outcomes[i, WEIGHT] > 0:
+            positions[size], losses[size] = i, outcomes[i, LOSS]
+            size += 1
+    return positions[:size], losses[:size]
+
+
 @inner
 def _judge_classes(outputs: Floats, label: int, outcome: Floats) -> float:
     """Fill in the guess and the Brier score, and return the output for the true class."""

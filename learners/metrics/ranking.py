@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from learners.compiled import Floats, Matrix, Saved
+from learners.compiled import Floats, Matrix, Saved, kernel
+from learners.metrics.outcomes import GUESS, LABEL, SCORE, WEIGHT
 
 _PAGE = 2048
 _GROUPS = 1024
@@ -23,10 +24,8 @@ class Ranking:
         self._groups = np.zeros((0, 3))
         self._page = bytearray()
 
-    def add(self, scores: Floats, positive: Floats, weights: Floats) -> None:
-        rows = np.empty((len(scores), 3))
-        rows[:, 0], rows[:, 1], rows[:, 2] = scores, positive, weights
-        self._page += rows.tobytes()
+    def add(self, outcomes: Matrix, multiclass: bool) -> None:
+        self._page += _events(outcomes, multiclass).tobytes()
         page_bytes = _PAGE * 3 * 8
         while len(self._page) >= page_bytes:
             self._groups = _merged(self._with(self._page[:page_bytes]), _GROUPS)
@@ -72,6 +71,17 @@ class Ranking:
         rows = np.vstack([self._groups, events[(weights > 0) & ~np.isnan(scores)]])
         distinct, group = np.unique(rows[:, 0], return_inverse=True)
         return np.column_stack([distinct, *(np.bincount(group, column) for column in rows.T[1:])])
+
+
+@kernel
+def _events(outcomes: Matrix, multiclass: bool) -> Matrix:
+    """Rows of (score, whether positive, weight). In multiclass, a right guess is a positive."""
+    rows = np.empty((len(outcomes), 3))
+    for i in range(len(outcomes)):
+        label = outcomes[i, LABEL]
+        rows[i, 0], rows[i, 2] = outcomes[i, SCORE], outcomes[i, WEIGHT]
+        rows[i, 1] = label == outcomes[i, GUESS] if multiclass else label
+    return rows
 
 
 def _merged(groups: Matrix, count: int) -> Matrix:

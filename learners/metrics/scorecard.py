@@ -4,14 +4,35 @@ from typing import Any
 
 import numpy as np
 
-from learners.compiled import Floats, Ints, Matrix, Saved
+from learners.compiled import Floats, Ints, Matrix, Saved, Setting, State, kernel
 from learners.labels import Labels
 from learners.metrics.history import History
-from learners.metrics.outcomes import COLUMNS, GUESS, LABEL, SCORE, WEIGHT, judge
+from learners.metrics.outcomes import COLUMNS, GUESS, LABEL, judge
 from learners.metrics.ranking import Ranking
 from learners.metrics.tally import Tally
 
 _SCATTER_POINTS = 300
+
+
+class _Totals(State):
+    """What can be summed as the events come. Kept together, it takes one compiled call."""
+
+    multiclass: Setting[bool]
+    probabilistic: Setting[bool]
+    lifetime: Tally
+    history: History
+
+    @kernel
+    def add(
+        self, outputs: Matrix, rows: Ints, labels: Floats, weights: Floats, classes: int, now: float
+    ) -> Matrix:
+        regression = self.lifetime.regression
+        outcomes = judge(
+            outputs, rows, labels, weights, regression, self.multiclass, self.probabilistic
+        )
+        self.lifetime.add(outcomes, classes)
+        self.history.add(outcomes, now)
+        return outcomes
 
 
 class Scorecard:
@@ -27,19 +48,17 @@ class Scorecard:
         self._ranks = curves and not self._regression
         self._window_bytes = window * COLUMNS * 8
         self._window = bytearray()
-        self._lifetime = Tally(regression=self._regression)
         self._ranking = Ranking()
-        self._history = History()
-        self._add(np.zeros((0, COLUMNS)), 0.0)
+        self._begin(Tally(regression=self._regression), History())
 
     def update(
         self, outputs: Matrix, rows: Ints, labels: Floats, weights: Floats, now: float = 0.0
     ) -> Matrix:
         """Score each label against its row of `outputs`, and return the outcomes."""
-        outcomes = judge(
-            outputs, rows, labels, weights, self._regression, self._multiclass, self.probabilistic
-        )
-        self._add(outcomes, now)
+        outcomes = self._totals.add(outputs, rows, labels, weights, len(self._labels.classes), now)
+        self._rank(self._ranking, outcomes)
+        self._window += outcomes.tobytes()[-self._window_bytes :]
+        del self._window[: -self._window_bytes]
         return outcomes
 
     def date(self, now: float) -> None:
@@ -97,23 +116,20 @@ class Scorecard:
         if saved["history"]["events"] not in range(1 << 60):
             raise ValueError("the history has an impossible length")
         self._window = bytearray(recent.astype(float).tobytes())
-        self._lifetime.load(saved["lifetime"])
         self._ranking.load(saved["ranking"])
         self._history.reserve(saved["history"]["events"])
-        self._history.load(saved["history"])
+        self._begin(self._lifetime.load(saved["lifetime"]), self._history.load(saved["history"]))
 
-    def _add(self, outcomes: Matrix, now: float) -> None:
-        self._lifetime.add(outcomes, len(self._labels.classes))
-        self._history.add(outcomes, now)
-        self._rank(self._ranking, outcomes)
-        self._window += outcomes.tobytes()[-self._window_bytes :]
-        del self._window[: -self._window_bytes]
+    def _begin(self, lifetime: Tally, history: History) -> None:
+        lifetime.add(np.zeros((0, COLUMNS)), len(self._labels.classes))
+        history.add(np.zeros((0, COLUMNS)), 0.0)
+        self._lifetime, self._history = lifetime, history
+        kinds = {"multiclass": self._multiclass, "probabilistic": self.probabilistic}
+        self._totals = _Totals(lifetime=lifetime, history=history, **kinds)
 
     def _rank(self, ranking: Ranking, outcomes: Matrix) -> None:
         if self._ranks:
-            labels = outcomes[:, LABEL]
-            positive = labels == outcomes[:, GUESS] if self._multiclass else labels
-            ranking.add(outcomes[:, SCORE], positive, outcomes[:, WEIGHT])
+            ranking.add(outcomes, self._multiclass)
 
     def _summarise_window(self) -> tuple[Tally, Ranking]:
         tally, ranking, outcomes = Tally(regression=self._regression), Ranking(), self.outcomes()

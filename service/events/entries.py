@@ -96,7 +96,7 @@ def content(entry: Entry, reader: Reader, size: Callable[[], int]) -> Iterator[B
 
 
 def _batches(entry: Entry, reader: Reader, size: Callable[[], int]) -> Iterator[Batch]:
-    verb = cast(Verb | None, entry.get(b"verb", b"").decode() or None)
+    verb = cast("Verb | None", entry.get(b"verb", b"").decode() or None)
     producer, seq = entry.get(b"producer", b"").decode() or None, int(entry.get(b"seq", 0))
     if b"arrow" in entry:
         from service.events import arrow

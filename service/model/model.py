@@ -17,7 +17,7 @@ from learners.features.reader import Reader
 from learners.features.spec import FeatureSpec
 from learners.features.vocabulary import Vocabulary
 from learners.labels import Labels
-from learners.pipeline import LEARN, SERVE
+from learners.pipeline import LEARN
 from service.errors import Refusal
 from service.events.batch import Batch
 from service.events.entries import Clock, Command, Item
@@ -154,9 +154,7 @@ class Model:
     def _carry_out(self, plan: Plan, block: Block) -> tuple[Any, Any]:
         """Take the plan's steps, and return the answer for each row as `Table.answers` does."""
         steps = plan.steps()
-        served = np.zeros(block.events, np.uint8)
-        served[steps.rows[steps.actions & SERVE > 0]] = True
-        rows = Rows(*self.vocabulary.locate(*block, served))
+        rows = Rows(*self.vocabulary.locate(*block, steps.served(block.events)))
         outputs = self.labels.outputs
         table = Table(rows, plan.recalled, self.lineup.casts, self.lineup.today, outputs)
         if plan.recalled:
@@ -164,7 +162,7 @@ class Model:
         self.lineup.run(table, steps)
 
         answers, probabilistic = table.answers()
-        learning = np.flatnonzero(steps.actions & LEARN)
+        learning = (steps.actions & LEARN).nonzero()[0]
         scored = table.in_champions_terms(answers, probabilistic)
         self.scores.update(table, steps, learning, scored, self._now)
         if len(learning):

@@ -1,7 +1,6 @@
 """What callers are told about a batch."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,10 +27,6 @@ class Result:
     outputs: Matrix
     probabilistic: NDArray[np.bool_]
 
-    @cached_property
-    def _answers(self) -> list[tuple[list[float], bool]]:
-        return list(zip(self.outputs.tolist(), self.probabilistic.tolist(), strict=True))
-
     def reply(self, i: int) -> dict[str, Any]:
         """The reply to one event, as if it had been sent alone."""
         verb, status = self.batch.verbs[i], self.plan.statuses[i]
@@ -40,7 +35,10 @@ class Result:
         if verb == "label":
             return {"status": status}
         source = self.plan.answers.get(i, i)
-        answer = self._answers[source] if isinstance(source, int) else unpack_answer(source)
+        if isinstance(source, int):
+            answer = self.outputs[source].tolist(), self.probabilistic.item(source)
+        else:
+            answer = unpack_answer(source)
         reply = prediction(self.labels, *answer)
         if verb == "learn":
             reply["status"] = status

@@ -9,7 +9,7 @@ from learners.compiled import Ints, Matrix, Saved
 from learners.drift import Alarm, LossDrift
 from learners.features.vocabulary import Vocabulary
 from learners.labels import MAX_TARGET, Labels
-from learners.metrics.outcomes import LOSS, WEIGHT
+from learners.metrics.outcomes import known_losses
 from learners.metrics.scorecard import Scorecard
 from learners.movement import Movement
 from learners.pipeline import Pipeline, Steps
@@ -55,8 +55,8 @@ class Scores:
         watched = 0
         if len(learning):
             outcomes = self._score(table, steps.at(learning), answers, now)
-            known = np.flatnonzero((outcomes[:, LOSS] >= 0) & (outcomes[:, WEIGHT] > 0))
-            for alarm in self._drift.update(outcomes[known, LOSS]):
+            known, losses = known_losses(outcomes)
+            for alarm in self._drift.update(losses):
                 # The features are reported as they stood at that very event.
                 position = int(known[alarm.index])
                 start, watched = watched, int(learning[position]) + 1

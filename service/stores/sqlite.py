@@ -104,7 +104,7 @@ class SqliteStore:
         await self._rows("DELETE FROM models WHERE generation = ?", key.generation)
 
     def append(self, key: Key, entry: Entry, vital: bool = False) -> asyncio.Future[Appended]:
-        stored = asyncio.Future[Appended]()
+        stored: asyncio.Future[Appended] = asyncio.Future()
         self._waiting.append((key, entry, stored))
         self._committer = self._committer or asyncio.create_task(self._commit_waiting())
         return stored
