@@ -35,8 +35,9 @@ class Pace:
     def begin(self) -> None:
         self._rested_at = time.perf_counter()
 
-    async def rest(self) -> None:
-        """Let others run, if a slice has been used since they last did."""
-        if time.perf_counter() - self._rested_at > _SLICE_SECONDS / 2:
+    async def rest(self) -> bool:
+        """Let others run, if a slice has been used since they last did. Says whether it has."""
+        if is_due := time.perf_counter() - self._rested_at > _SLICE_SECONDS / 2:
             await asyncio.sleep(0)
             self.begin()
+        return is_due

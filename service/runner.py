@@ -11,7 +11,7 @@ from service.errors import NotFound, Refusal, Unavailable
 from service.events import entries
 from service.events.batch import Verb
 from service.events.entries import Entry
-from service.log.applier import Applier, Sink, Timed
+from service.log.applier import Applier, Sink
 from service.log.fold import Fold
 from service.log.follower import Follower
 from service.log.saver import Saver
@@ -25,7 +25,6 @@ from service.stores.base import Gap, Key, Place, Position, SharedStore, Store
 logger = logging.getLogger("headrace")
 
 _WORTH_READING_AHEAD = 1 << 16
-_MOST_READ_AHEAD = 256
 _TICK_SECONDS = 0.9
 _NAP_SECONDS = 3.0
 """An idle model with nothing due so soon is not looked at until then, or until it has work."""
@@ -222,19 +221,14 @@ class Runner:
     async def _carry_out(self, follower: Follower, write: Write) -> None:
         items = self._applier.read(follower.fold.model, [write.entry])
         size = sum(map(len, write.entry.values()))
-        ahead: list[Timed] = []
-        while size > _WORTH_READING_AHEAD and not write.stored.done():
-            if len(ahead) == _MOST_READ_AHEAD or not (item := next(items, None)):
-                break
-            ahead.append(item)
-            await asyncio.sleep(0)
+        if size > _WORTH_READING_AHEAD:
+            items = itertools.chain(await self._applier.read_ahead(items, write.stored), items)
         position, previous = appended = await write.stored
         # The next commit gets under way while this entry is applied.
         self._append_singles()
         if previous is not None and not follower.is_at(previous):
             await self._catch_up(previous)
             await follower.check_is_next(appended)
-        items = itertools.chain(ahead, items)
         await self._applier.apply(follower.fold, items, write.sink, position, 1, size)
 
     async def _catch_up(self, until: Position | None) -> None:

@@ -1,8 +1,10 @@
 """Applies entries to a fold, in slices of time, so that other requests get their turns."""
 
 import asyncio
+import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from service.errors import Refusal
 from service.events import entries
@@ -18,7 +20,9 @@ from service.stores.base import Key, Page, Position
 
 Sink = Callable[[Outcome], None]
 Timed = tuple[Item, float]
-"""An item, and the processor seconds that it took to read."""
+"""An item, and the processor seconds that it took to read ahead."""
+
+_MOST_READ_AHEAD = 256
 
 
 class Applier:
@@ -31,10 +35,20 @@ class Applier:
         """Why nothing more is applied. The state may then be half changed, and is never saved."""
 
     def read(self, model: Model, logged: list[Entry]) -> Iterator[Timed]:
-        started = time.thread_time()
-        for item in entries.read(logged, self._key.generation, model.reader, self.pace.size):
-            yield item, time.thread_time() - started
+        """Items that are read only as they are applied, and timed then."""
+        items = entries.read(logged, self._key.generation, model.reader, self.pace.size)
+        return zip(items, itertools.repeat(0.0))
+
+    async def read_ahead(self, items: Iterator[Timed], stored: asyncio.Future[Any]) -> list[Timed]:
+        """Take some of the items, for as long as their entry is on its way into the log."""
+        ahead: list[Timed] = []
+        while not stored.done() and len(ahead) < _MOST_READ_AHEAD:
             started = time.thread_time()
+            if not (timed := next(items, None)):
+                break
+            ahead.append((timed[0], time.thread_time() - started))
+            await asyncio.sleep(0)
+        return ahead
 
     async def apply_page(self, fold: Fold, page: Page) -> None:
         """Entries that nobody here waits for."""
@@ -52,6 +66,7 @@ class Applier:
         """The items of `count` entries, of `size` bytes in all."""
         async with self.between_entries:
             self.pace.begin()
+            started = time.thread_time()  # A system call, so it is made sparingly.
             for item, seconds in items:
                 if self.halt:
                     raise self.halt
@@ -60,12 +75,12 @@ class Applier:
                         self.notes.heed(fold, item)
                         continue
                     await asyncio.to_thread(fold.model.controls.prepare, item)
-                started = time.thread_time()
+                    started = time.thread_time()
+                started -= seconds
                 for outcome in fold.model.apply(item, self.pace.size):
                     sink(outcome)
-                    self._measure(item, seconds + time.thread_time() - started)
-                    await self.pace.rest()
-                    started, seconds = time.thread_time(), 0.0
+                    self._measure(item, (now := time.thread_time()) - started)
+                    started = time.thread_time() if await self.pace.rest() else now
             fold.place = fold.place._replace(position=last, passed=fold.place.passed + count)
             self._keeper.count(size, 0.0)
 
