@@ -55,5 +55,6 @@ def _exercise(model: Model) -> None:
     explain.explain(champion, model.reader, model.labels, _X)
     for report in (reports.description, reports.metrics, reports.history, reports.drift):
         report(model)
+    model.scores.served.curves()
     snapshot = codec.encode(model.save(), (), _SECRET)
     restore(snapshot.head, snapshot.parts, _SECRET)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from learners.compiled import Floats, Matrix, Saved, kernel
+from learners.compiled import Floats, Ints, Matrix, Saved, kernel
 from learners.metrics.outcomes import GUESS, LABEL, SCORE, WEIGHT
 
 _PAGE = 2048
@@ -61,16 +61,13 @@ class Ranking:
         return {"groups": self._groups, "page": np.frombuffer(bytes(self._page))}
 
     def load(self, saved: Saved) -> None:
-        self._groups = saved["groups"].reshape(-1, 3)
+        self._groups = saved["groups"].reshape(-1, 3).astype(float)
         self._page = bytearray(saved["page"].reshape(-1, 3).tobytes())
 
     def _with(self, page: bytearray) -> Matrix:
         """The groups and the events of a page together, one row for each distinct score."""
-        scores, positive, weights = np.frombuffer(bytes(page)).reshape(-1, 3).T
-        events = np.column_stack([scores, weights * positive, weights * (1 - positive)])
-        rows = np.vstack([self._groups, events[(weights > 0) & ~np.isnan(scores)]])
-        distinct, group = np.unique(rows[:, 0], return_inverse=True)
-        return np.column_stack([distinct, *(np.bincount(group, column) for column in rows.T[1:])])
+        rows = _stacked(self._groups, np.frombuffer(page.copy()).reshape(-1, 3))
+        return _summed(rows, rows[:, 0].argsort())
 
 
 @kernel
@@ -84,6 +81,38 @@ def _events(outcomes: Matrix, multiclass: bool) -> Matrix:
     return rows
 
 
+@kernel
+def _stacked(groups: Matrix, events: Matrix) -> Matrix:
+    """The groups, and then a group for each event that counts."""
+    rows, size = np.empty((len(groups) + len(events), 3)), len(groups)
+    for i in range(size):
+        rows[i, 0], rows[i, 1], rows[i, 2] = groups[i, 0], groups[i, 1], groups[i, 2]
+    for i in range(len(events)):
+        score, positive, weight = events[i, 0], events[i, 1], events[i, 2]
+        rows[size, 0], rows[size, 1], rows[size, 2] = (
+            score,
+            weight * positive,
+            weight * (1 - positive),
+        )
+        size += weight > 0 and not np.isnan(score)
+    return rows[:size]
+
+
+@kernel
+def _summed(rows: Matrix, order: Ints) -> Matrix:
+    """One row for each score. Sums go by row: the `order` of ties differs between machines."""
+    places, size = np.empty(len(rows), np.int64), 0
+    for rank in range(len(order)):
+        size += rank == 0 or rows[order[rank], 0] != rows[order[rank - 1], 0]
+        places[order[rank]] = size - 1
+    sums = np.zeros((size, 3))
+    for i in range(len(rows)):
+        sums[places[i], 0] = rows[i, 0]
+        sums[places[i], 1] += rows[i, 1]
+        sums[places[i], 2] += rows[i, 2]
+    return sums
+
+
 def _merged(groups: Matrix, count: int) -> Matrix:
     return _pooled(groups, (_quantiles(groups[:, 1]) + _quantiles(groups[:, 2])) * count / 2)
 
@@ -92,14 +121,18 @@ def _quantiles(weights: Floats) -> Any:
     return (weights.cumsum() - weights / 2) / (weights.sum() or 1)
 
 
+@kernel
 def _pooled(groups: Matrix, position: Floats) -> Matrix:
-    """Pool the groups whose positions have the same whole part."""
-    scores, positives, negatives = groups.T
-    pool = position.astype(np.intp)
-    sums = [np.bincount(pool, w) for w in (scores * (positives + negatives), positives, negatives)]
-    pools = np.column_stack(sums)[sums[1] + sums[2] > 0].astype(float)
-    pools[:, 0] /= pools[:, 1] + pools[:, 2]
-    # A group that stays alone keeps its very score, so that it still ties with later events.
-    sizes = np.bincount(pool)[sums[1] + sums[2] > 0]
-    pools[sizes == 1, 0] = scores[sizes.cumsum()[sizes == 1] - 1]
-    return pools
+    """Pool the neighbours whose positions have the same whole part."""
+    pools, size, start = np.zeros((len(groups), 3)), 0, 0
+    for i in range(len(groups)):
+        score, positives, negatives = groups[i, 0], groups[i, 1], groups[i, 2]
+        pools[size, 0] += score * (positives + negatives)
+        pools[size, 1] += positives
+        pools[size, 2] += negatives
+        weight = pools[size, 1] + pools[size, 2]
+        if weight > 0 and (i + 1 == len(groups) or int(position[i + 1]) > int(position[i])):
+            # A group left alone keeps its very score, so that it still ties with later events.
+            pools[size, 0] = score if i == start else pools[size, 0] / weight
+            size, start = size + 1, i + 1
+    return pools[:size].copy()
