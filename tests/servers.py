@@ -55,7 +55,9 @@ class Server(httpx.Client):
     def __enter__(self):
         return self.start()
 
-    def __exit__(self, *_):
+    def __exit__(self, kind, error, traceback):
+        if error and self.process and self.process.poll() is not None:
+            error.add_note(f"The server had ended with {self.process.returncode}:\n{self.output()}")
         self.kill()
         self.close()
         self._output.close()
