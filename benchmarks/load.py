@@ -29,6 +29,7 @@ class Load:
 class _Connection(asyncio.Protocol):
     def __init__(self, requests: Iterator[bytes], until: float, latencies: list[float]) -> None:
         self.requests, self.until, self.latencies = requests, until, latencies
+        self.replies = 0
         self.parser = httptools.HttpResponseParser(self)
         self.done = asyncio.get_running_loop().create_future()
 
@@ -52,7 +53,9 @@ class _Connection(asyncio.Protocol):
         if self.parser.get_status_code() != 200:
             self.done.set_exception(RuntimeError(f"status {self.parser.get_status_code()}"))
             return
-        self.latencies.append(time.perf_counter() - self.sent_at)
+        if self.replies:  # The first also waited for the server to accept the connection.
+            self.latencies.append(time.perf_counter() - self.sent_at)
+        self.replies += 1
         self.send()
 
     def connection_lost(self, error) -> None:
@@ -69,7 +72,7 @@ def run(port: int, scripts: list[Iterator[bytes]], seconds: float) -> Load:
         for connection in connections:
             await loop.create_connection(lambda c=connection: c, "127.0.0.1", port)
         await asyncio.gather(*(connection.done for connection in connections))
-        rate = len(latencies) / (time.perf_counter() - started)
+        rate = sum(c.replies for c in connections) / (time.perf_counter() - started)
         return Load(rate, *np.quantile(latencies, [0.5, 0.99, 1]))
 
     return uvloop.run(main())
