@@ -23,7 +23,7 @@ logger = logging.getLogger("headrace")
 
 MAX_QUEUED = 16
 _KEPT_CHECKS = 100
-_TEND_SECONDS = 0.5
+_TEND_SECONDS = 1.0
 
 
 @dataclass(eq=False)

@@ -31,7 +31,8 @@ class Pulse:
     def within(self, model: Model, seconds: int) -> Counts:
         """What has been added in about the last `seconds`, and over exactly how long."""
         now, samples = _counts(model), self._samples
-        then = samples[-min(seconds // _SAMPLE_SECONDS + 1, len(samples))] if samples else now
+        old_enough = (then for then in reversed(samples) if now.seconds - then.seconds >= seconds)
+        then = next(old_enough, samples[0] if samples else now)
         return Counts._make(max(now[i] - then[i], 0) for i in range(len(now)))
 
 

@@ -148,15 +148,13 @@ class Runner:
     def tend(self, now: float) -> None:
         """Called now and then: move the model's clock, retry a read, or save, if any is due."""
         try:
-            if self._follower:
+            if now >= self._naps_until and self._follower:
                 self._tend(self._follower.fold, now)
         except Exception as error:
             self._fail(error)
 
     def _tend(self, fold: Fold, now: float) -> None:
         self.pulse.note(model := fold.model)
-        if now < self._naps_until:
-            return
         if self.setback:
             self.notice()
         elif not (self._worker or fold.must_save or model.needs_tick(now + _NAP_SECONDS)):
