@@ -49,7 +49,13 @@ class Scorecard:
         self._window_bytes = window * COLUMNS * 8
         self._window = bytearray()
         self._ranking = Ranking()
-        self._begin(Tally(regression=self._regression), History())
+        self._totals = _Totals(
+            multiclass=self._multiclass,
+            probabilistic=probabilistic,
+            lifetime=Tally(regression=self._regression),
+        )
+        self._totals.history.reserve(0)
+        self._fit_classes()
 
     def update(
         self, outputs: Matrix, rows: Ints, labels: Floats, weights: Floats, now: float = 0.0
@@ -63,11 +69,11 @@ class Scorecard:
 
     def date(self, now: float) -> None:
         """Give this time to the points of the history that have none."""
-        times = self._history.points[:, 0]
+        times = self._totals.history.points[:, 0]
         times[times == 0] = now
 
     def lifetime(self) -> dict[str, Any]:
-        return self._metrics(self._lifetime, self._ranking)
+        return self._metrics(self._totals.lifetime, self._ranking)
 
     def window(self) -> dict[str, Any]:
         return self._metrics(*self._summarise_window())
@@ -92,20 +98,15 @@ class Scorecard:
         }
 
     def history(self) -> list[dict[str, Any]]:
-        return self._history.series(accuracy=not self._regression)
+        return self._totals.history.series(accuracy=not self._regression)
 
     def outcomes(self) -> Matrix:
         """Those in the window, oldest first."""
         return np.frombuffer(self._window.copy()).reshape(-1, COLUMNS)
 
     def save(self) -> Saved:
-        self._lifetime.add(np.zeros((0, COLUMNS)), len(self._labels.classes))
-        return {
-            "lifetime": self._lifetime.save(),
-            "window": self.outcomes(),
-            "ranking": self._ranking.save(),
-            "history": self._history.save(),
-        }
+        self._fit_classes()
+        return self._totals.save() | {"window": self.outcomes(), "ranking": self._ranking.save()}
 
     def load(self, saved: Saved) -> None:
         """Into a new scorecard, whose labels have the classes that the saved one's had."""
@@ -117,15 +118,11 @@ class Scorecard:
             raise ValueError("the history has an impossible length")
         self._window = bytearray(recent.astype(float).tobytes())
         self._ranking.load(saved["ranking"])
-        self._history.reserve(saved["history"]["events"])
-        self._begin(self._lifetime.load(saved["lifetime"]), self._history.load(saved["history"]))
+        self._totals.history.reserve(saved["history"]["events"])
+        self._totals.load(saved)
 
-    def _begin(self, lifetime: Tally, history: History) -> None:
-        lifetime.add(np.zeros((0, COLUMNS)), len(self._labels.classes))
-        history.add(np.zeros((0, COLUMNS)), 0.0)
-        self._lifetime, self._history = lifetime, history
-        kinds = {"multiclass": self._multiclass, "probabilistic": self.probabilistic}
-        self._totals = _Totals(lifetime=lifetime, history=history, **kinds)
+    def _fit_classes(self) -> None:
+        self._totals.lifetime.add(np.zeros((0, COLUMNS)), len(self._labels.classes))
 
     def _rank(self, ranking: Ranking, outcomes: Matrix) -> None:
         if self._ranks:
