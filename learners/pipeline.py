@@ -7,18 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.compiled import (
-    Bytes,
-    Floats,
-    Ints,
-    Matrix,
-    Saved,
-    Slots,
-    bound,
-    filled,
-    inner,
-    kernel,
-)
+from learners.compiled import Bytes, Floats, Ints, Matrix, Saved, Slots, bound, inner, kernel
 from learners.contract import Learner, LearnerSpec
 from learners.features.block import Block, Rows
 from learners.features.flattener import Flattener
@@ -50,7 +39,7 @@ class Steps(NamedTuple):
     def learning(cls, labels: Floats, weights: Floats) -> "Steps":
         """Each row in turn is predicted and then learned."""
         size = len(labels)
-        return cls(filled(size, SERVE | LEARN, np.uint8), np.arange(size), labels, weights)
+        return cls(np.full(size, SERVE | LEARN, np.uint8), np.arange(size), labels, weights)
 
     def served(self, rows: int) -> Bytes:
         """Marks which of the first so many rows are served."""
@@ -73,9 +62,7 @@ class Served(NamedTuple):
     @classmethod
     def blank(cls, rows: int, outputs: int, notes: int) -> "Served":
         width = max(outputs, 1)
-        return cls(
-            filled((rows, width), np.nan, np.float64), np.zeros((rows, notes, width), np.float32)
-        )
+        return cls(np.full((rows, width), np.nan), np.zeros((rows, notes, width), np.float32))
 
 
 class Pipeline:

@@ -15,7 +15,6 @@ from learners.compiled.arrays import (
     Matrix,
     Matrix32,
     Slots,
-    filled,
     grown,
     grown_matrix,
 )
@@ -37,7 +36,6 @@ __all__ = [
     "Slots",
     "State",
     "bound",
-    "filled",
     "grown",
     "grown_matrix",
     "inner",

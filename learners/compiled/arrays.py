@@ -18,13 +18,6 @@ Bytes = Annotated[NDArray[np.uint8], "uint8", 1]
 Array = TypeVar("Array", bound=NDArray[Any])
 
 
-def filled(shape: int | tuple[int, ...], value: float, dtype: Any) -> NDArray[Any]:
-    """`np.full`, in a third of the time for a small array."""
-    array: NDArray[Any] = np.empty(shape, dtype)
-    array.fill(value)
-    return array
-
-
 @inner
 def capacity(size: int) -> int:
     """Room for `size` items with at most a quarter to spare. It depends on nothing else."""

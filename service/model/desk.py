@@ -9,7 +9,7 @@ from itertools import chain
 
 import numpy as np
 
-from learners.compiled import Saved, filled
+from learners.compiled import Saved
 from learners.errors import BadEvent
 from learners.labels import MAX_WEIGHT, Labels
 from learners.pipeline import LEARN, PEEK, SERVE, Steps
@@ -56,7 +56,7 @@ class Desk:
             except BadEvent:
                 pass
             else:
-                plan.ready = Steps.learning(labels, filled(len(batch), 1, np.float64))
+                plan.ready = Steps.learning(labels, np.ones(len(batch)))
                 plan.statuses = ["learned"] * len(batch)
                 return plan
 

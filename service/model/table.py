@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.compiled import Matrix, filled
+from learners.compiled import Matrix
 from learners.features.block import Rows
 from learners.pipeline import Served
 
@@ -57,7 +57,7 @@ class Table:
     def answers(self) -> tuple[Matrix, NDArray[np.bool_]]:
         """What callers were told for each row, and whether those are probabilities."""
         outputs = self.served[self.champion.serial].outputs
-        probabilistic = filled(len(outputs), self.champion.probabilistic, np.bool_)
+        probabilistic = np.full(len(outputs), self.champion.probabilistic)
         if self._earlier:
             outputs = outputs.copy()
         for rows, role, answers in self._earlier:
